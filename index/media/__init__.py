@@ -1,0 +1,1 @@
+"""The one loader of pictures and recordings, for the gallery, the query and training."""

@@ -1,0 +1,68 @@
+"""What a checkpoint must know besides its weights."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+SOURCE = "source"
+
+
+@dataclass(frozen=True)
+class MixtureConfig:
+    blocks: int = 3
+    top_k: int = 2
+    task_width: int = 16
+    plain: bool = False
+    """Use the whole head as the only submodule: the baseline that MoS is compared with."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.top_k < 2**self.blocks:
+            raise ValueError(f"top_k must be from 1 to {2**self.blocks - 1}")
+
+
+@dataclass(frozen=True)
+class EmbedderConfig:
+    backbone: str = "vit_small_patch14_dinov2.lvd142m"
+    crop_height: int = 140
+    crop_width: int = 70
+    patch: int = 14
+    width: int = 384
+    heads: int = 6
+    trunk_blocks: int = 9
+    dimensions: int = 256
+    mixture: MixtureConfig = field(default_factory=MixtureConfig)
+
+    def __post_init__(self) -> None:
+        if self.crop_height % self.patch or self.crop_width % self.patch:
+            raise ValueError("the crop's sides must be multiples of the patch")
+        if self.dimensions > 2 * self.width:
+            raise ValueError("the vector cannot be wider than the pooled features")
+
+
+@dataclass(frozen=True)
+class ProposerConfig:
+    backbone: str = "resnet18.a1_in1k"
+    pyramid_width: int = 64
+    window: int = 256
+    """The side of a training picture, and so the tallest person that one pass can find, in input pixels."""
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    preset: str = "compact"
+    domains: tuple[str, ...] = (SOURCE,)
+    """In the order in which the model met them."""
+    proposer: ProposerConfig = field(default_factory=ProposerConfig)
+    embedder: EmbedderConfig = field(default_factory=EmbedderConfig)
+
+    def __post_init__(self) -> None:
+        if self.preset != "compact":
+            raise ValueError(f"unknown preset {self.preset!r}")
+        if not self.domains or len(set(self.domains)) < len(self.domains):
+            raise ValueError("domains must be one or more different names")
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "ModelConfig":
+        embedder = stored["embedder"] | {"mixture": MixtureConfig(**stored["embedder"]["mixture"])}
+        return cls(
+            stored["preset"], tuple(stored["domains"]), ProposerConfig(**stored["proposer"]), EmbedderConfig(**embedder)
+        )

@@ -1,0 +1,65 @@
+"""The `compact` embedder: a transformer trunk under the MoS head."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mos_model.config import EmbedderConfig
+from mos_model.domain_norm import ColourNorm
+from mos_model.mixture import Mixture, Routes
+from mos_model.norm_aware import NormAwareEmbedding
+from mos_model.vit import Block, Tokeniser, TokenPool
+
+SAMPLE_VECTORS = 256
+ACCEPT_ALL = -1e4
+
+
+class Embedder(nn.Module):
+    """Crops, as (n, crop_height, crop_width, 3) RGB bytes, to identity vectors and person logits.
+
+    The buffers are measured when training ends, and have one row per domain.
+    """
+
+    axes: Tensor
+    """The principal axes that cut the identity embedding to `dimensions`."""
+    threshold: Tensor
+    """The person logit under which a crop is rejected."""
+    feature_mean: Tensor
+    feature_deviation: Tensor
+    """Of the identity mixture, before its normalisation."""
+    sample_features: Tensor
+    """Identity mixtures of random training crops: the source side of an adaptation."""
+
+    def __init__(self, config: EmbedderConfig, domains: int) -> None:
+        super().__init__()
+        self.config = config
+        width, pooled = config.width, 2 * config.width
+        self.colour = ColourNorm()
+        self.tokeniser = Tokeniser(config)
+        self.trunk = nn.ModuleList(Block(width, config.heads, 1) for _ in range(config.trunk_blocks))
+        head: list[nn.Module] = [Block(width, config.heads, domains) for _ in range(config.mixture.blocks)]
+        self.mixture = Mixture(head, TokenPool(width, domains), width, config.mixture, domains)
+        self.embedding = NormAwareEmbedding(pooled, domains)
+        self.register_buffer("axes", torch.eye(config.dimensions, pooled).repeat(domains, 1, 1))
+        self.register_buffer("threshold", torch.full((domains,), ACCEPT_ALL))
+        self.register_buffer("feature_mean", torch.zeros(domains, pooled))
+        self.register_buffer("feature_deviation", torch.ones(domains, pooled))
+        self.register_buffer("sample_features", torch.zeros(domains, SAMPLE_VECTORS, pooled))
+
+    def mix(self, crops: Tensor, domain: int, routes: Routes | None) -> list[Tensor]:
+        """The detection mixture and the identity mixture. Without `routes`, the router chooses for each crop."""
+        tokens = self.tokeniser(self.colour(crops))
+        for block in self.trunk:
+            tokens = block(tokens, 0)
+        return self.mixture(tokens, _summarise, domain, routes)
+
+    def forward(self, crops: Tensor, domain: int, routes: Routes | None) -> tuple[Tensor, Tensor]:
+        """Unit vectors, (n, dimensions), and margins, (n,): a crop with a negative margin is not a person."""
+        detection, identity = self.mix(crops, domain, routes)
+        vectors = F.normalize(F.linear(self.embedding.identity(identity, domain), self.axes[domain]), dim=1)
+        return vectors, self.embedding.person_logit(detection, domain) - self.threshold[domain]
+
+
+def _summarise(tokens: Tensor) -> Tensor:
+    """The router's view of a crop. The trunk's tokens are not normalised, and their scale drifts in training."""
+    return F.layer_norm(tokens.mean(1), tokens.shape[-1:])

@@ -1,0 +1,130 @@
+"""The one training loop: seeded, resumable, and in mixed precision where the hardware has it."""
+
+import json
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from mos_model.errors import MosError
+from training.objectives.base import Objective
+from training.resume import restore_state, save_state
+
+STATE_NAME, METRICS_NAME = "resume.safetensors", "metrics.jsonl"
+WARM_UP, LAST_RATE = 0.08, 0.01
+GRADIENT_NORM = 10.0
+LOG_EVERY = 20
+SAVE_EVERY_S = 120
+GPU_LOADERS = 8
+
+
+def rate_factor(step: int, steps: int) -> float:
+    """One cycle: a linear rise, then half a cosine."""
+    rise = max(WARM_UP * steps, 1)
+    if step < rise:
+        return min((step + 1) / rise, 1)
+    return LAST_RATE + (1 - LAST_RATE) * (1 + math.cos(math.pi * (step - rise) / (steps - rise))) / 2
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that this hardware computes natively, if any."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+
+
+def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Path, device: torch.device) -> None:
+    """Train until `steps`, carrying on from the state in `folder` if there is one.
+
+    Each step's randomness comes from the seed and the step's number, so a resumed run equals an unbroken one.
+    """
+    trained = nn.ModuleList(objectives).to(device).train()
+    optimiser = torch.optim.AdamW([g for o in objectives for g in o.parameter_groups() if g["params"]], fused=True)
+    peaks = [group["lr"] for group in optimiser.param_groups]
+    precision = half_precision(device)
+    scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
+    state, log = folder / STATE_NAME, _Log(folder / METRICS_NAME)
+    done = restore_state(state, trained, optimiser, scaler) if state.exists() else 0
+    log.keep_until(done)
+
+    saved = time.monotonic()
+    bar = tqdm(total=max(steps, done), initial=done, unit="step", desc="Training", mininterval=1, smoothing=0.05)
+    with bar:
+        for step, batches in _batches(objectives, range(done, steps), seed, device):
+            torch.manual_seed(seed * 1_000_003 + step)
+            for group, peak in zip(optimiser.param_groups, peaks, strict=True):
+                group["lr"] = peak * rate_factor(step, steps)
+            for objective, batch in zip(objectives, batches, strict=True):
+                with torch.autocast(device.type, precision, enabled=precision is not None):
+                    losses = objective.losses(batch, step / steps)
+                log.add(step, {name: loss.item() for name, loss in losses.items()})
+                scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+            scaler.unscale_(optimiser)
+            for objective in objectives:
+                nn.utils.clip_grad_norm_(objective.parameters(), GRADIENT_NORM, foreach=True)
+            scaler.step(optimiser)
+            scaler.update()
+            optimiser.zero_grad()
+
+            done = step + 1
+            bar.update()
+            if done % LOG_EVERY == 0 or done == steps:
+                bar.set_postfix(log.write(done, [objective.notes() for objective in objectives]), refresh=False)
+            if time.monotonic() - saved > SAVE_EVERY_S or done == steps:
+                save_state(state, done, trained, optimiser, scaler)
+                saved = time.monotonic()
+    trained.eval()
+
+
+def _batches(
+    objectives: Sequence[Objective[Any]], steps: range, seed: int, device: torch.device
+) -> Iterator[tuple[int, list[Any]]]:
+    """Threads read ahead for a GPU. On a CPU they would only take cores from the model."""
+
+    def draw(step: int) -> tuple[int, list[Any]]:
+        return step, [o.draw(np.random.default_rng([seed, step, n])) for n, o in enumerate(objectives)]
+
+    if device.type == "cpu":
+        yield from map(draw, steps)
+        return
+    with ThreadPoolExecutor(GPU_LOADERS) as pool:
+        ahead = deque(pool.submit(draw, step) for step in steps[:GPU_LOADERS])
+        for step in steps:
+            if step + GPU_LOADERS in steps:
+                ahead.append(pool.submit(draw, step + GPU_LOADERS))
+            yield ahead.popleft().result()
+
+
+class _Log:
+    """Mean losses since the last line, as JSON Lines."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.pending: dict[str, list[float]] = defaultdict(list)
+
+    def keep_until(self, step: int) -> None:
+        """Drop the lines of steps that will be run again."""
+        lines = self.path.read_text().splitlines(keepends=True) if self.path.exists() else []
+        self.path.write_text("".join(x for x in lines if x.endswith("\n") and json.loads(x)["step"] <= step))
+
+    def add(self, step: int, losses: dict[str, float]) -> None:
+        for name, value in losses.items():
+            if not math.isfinite(value):
+                raise MosError(f"The {name} loss is {value} at step {step + 1}. Check the labels, or change --seed.")
+            self.pending[name].append(value)
+
+    def write(self, step: int, notes: list[dict[str, Any]]) -> dict[str, float]:
+        means = {name: round(float(np.mean(values)), 4) for name, values in self.pending.items()}
+        self.pending.clear()
+        line = {"step": step} | means | {name: value for note in notes for name, value in note.items()}
+        with self.path.open("a") as file:
+            print(json.dumps(line), file=file)
+        return means

@@ -1,0 +1,1 @@
+"""What the loop trains: each objective draws its own batches and returns named losses."""
