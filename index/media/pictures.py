@@ -1,15 +1,17 @@
 """Pictures, as upright RGB arrays of shape (height, width, 3)."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from index import limits
 from mos_model.errors import MosError
@@ -63,6 +65,24 @@ def pixels(image: Image.Image) -> np.ndarray:
     if profile and image.mode in ("RGB", "CMYK"):
         image = _to_srgb(image, profile)
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def taken_at(image: Image.Image) -> datetime | None:
+    """When the picture was taken, by its EXIF: aware if that gives an offset, else as the camera's clock read."""
+    try:
+        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        taken = datetime.strptime(tags[ExifTags.Base.DateTimeOriginal].strip("\0 "), "%Y:%m:%d %H:%M:%S")
+    except (KeyError, ValueError, TypeError, SyntaxError, struct.error, AttributeError):
+        return None
+    with suppress(ValueError):  # the standard writes an unknown offset as blanks
+        offset = str(tags.get(ExifTags.Base.OffsetTimeOriginal)).strip("\0 ")
+        taken = taken.replace(tzinfo=datetime.strptime(offset, "%z").tzinfo)
+    return plausible(taken)
+
+
+def plausible(moment: datetime) -> datetime | None:
+    """None for what a device writes when its clock was never set: 1904, 1970, 1980, or the first day of 2000."""
+    return moment if datetime(2000, 1, 2) <= moment.replace(tzinfo=None) < datetime(2100, 1, 1) else None
 
 
 def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:

@@ -1,28 +1,130 @@
 """Recordings, as upright RGB frames in their display shape, sampled by timestamp."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import chain, dropwhile
 from pathlib import Path
+from typing import Self
 
-import av
 import numpy as np
 
-RECORDING_SUFFIXES = frozenset({".mp4"})
+from index.media.containers import duration_of, open_video, rate_of, recorded_at, seconds
+from index.media.coverage import Coverage
+from index.media.decoding import DamageError, Decoded, decode
+from index.media.frames import Frame
+from index.media.packets import Timeline
+from index.media.pictures import MediaError
+
+__all__ = ["RECORDING_SUFFIXES", "Frame", "Recording", "frame_at", "read_frames"]
+
+RECORDING_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".asf", ".wmv", ".ogv", ".mxf", ".dav"}
+    | {".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".ps", ".vob"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"}
+)
+TOLERANCE = 1e-6
+LEAST_STEP_S = 1e-3  # between frames whose timestamps repeat or jitter backwards
+LOST_HEAD_S = 0.25  # a cut leaves a few frames that refer to what was cut off; more than that is damage
+RUN_UPS_S = (0, 30)  # how long before a wanted frame to look for a sound key frame, before reading from the start
 
 
-@dataclass(frozen=True)
-class Frame:
-    number: int
-    offset_s: float
-    pixels: np.ndarray
+class Recording:
+    """A video file.
+
+    `recorded`, `duration_s` and `rate` come from the header. `end_s`, `gaps` and `estimated` describe what the latest
+    call of `frames` has decoded so far.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_video(path) as stream:
+            self.recorded = recorded_at(stream)
+            self.duration_s = duration_of(stream)
+            self.rate = float(rate_of(stream))
+            self._second = 1 / seconds(stream, 1)  # in ticks
+            head = next((packet.pts for packet in Timeline(stream) if not packet.is_discard), None)
+        with closing(decode(path, None, threaded=False)) as decoded:
+            first = next(decoded, None)
+        if first is None or head is None:
+            raise MediaError("none of its frames can be decoded")
+        self._origin = head if first.stamp - head > LOST_HEAD_S * self._second else first.stamp
+        self.estimated = first.estimated
+        self._coverage = Coverage(0.0, self.rate)
+        self._reading: Generator[Decoded, None, None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._reading is not None:
+            self._reading.close()
+
+    @property
+    def end_s(self) -> float:
+        return self._coverage.end_s
+
+    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        """Stretches that are missing or damaged. What a decoder can still make of damaged frames is yielded."""
+        return self._coverage.gaps
+
+    def frames(self, fps: float | None, start_s: float = 0.0, end_s: float = math.inf) -> Iterator[Frame]:
+        """The first frame of every 1/fps slot, or every frame: those of an unbroken read with start_s ≤ offset < end_s."""
+        self.close()
+        self._reading = reading = self._decode(math.floor(start_s * fps) / fps if fps else start_s)
+        self._coverage = coverage = Coverage(start_s, self.rate)
+        offset_s, last_slot = -math.inf, -1
+        with closing(reading):
+            for number, decoded in enumerate(reading):
+                offset_s = max(self._offset(decoded), offset_s + LEAST_STEP_S)
+                if offset_s >= end_s - TOLERANCE:
+                    coverage.stop(offset_s, end_s)
+                    return
+                self.estimated |= decoded.estimated
+                coverage.add(offset_s, damaged=decoded.damaged, key=decoded.frame.key_frame)
+                slot = math.floor(offset_s * fps + TOLERANCE) if fps else number
+                if slot > last_slot and offset_s >= start_s - TOLERANCE:
+                    yield Frame(number, offset_s, decoded.frame, decoded.aspect)
+                last_slot = slot
+        if self.duration_s is not None and not self.estimated:
+            coverage.finish(min(self.duration_s, end_s))
+
+    def _offset(self, decoded: Decoded) -> float:
+        return round(max(decoded.stamp - self._origin, 0) / self._second, 9)
+
+    def _decode(self, start_s: float) -> Generator[Decoded, None, None]:
+        """Frames from `start_s` or earlier: on all cores until the first damage, then on one."""
+        last: Decoded | None = None
+        try:
+            for last in self._decode_from(start_s, threaded=True):
+                yield last
+        except DamageError:
+            rest = self._decode_from(self._offset(last) if last else start_s, threaded=False)
+            yield from dropwhile(lambda decoded: last is not None and decoded.stamp <= last.stamp, rest)
+
+    def _decode_from(self, start_s: float, *, threaded: bool) -> Iterator[Decoded]:
+        for run_up_s in RUN_UPS_S:
+            if start_s > run_up_s:
+                start = self._origin + round((start_s - run_up_s) * self._second)
+                decoded = decode(self.path, start, threaded=threaded)
+                first = next(decoded, None)
+                if first is not None and first.stamp <= start and not first.damaged:
+                    return chain([first], decoded)
+        return decode(self.path, None, threaded=threaded)
 
 
-def read_frames(path: Path, fps: float) -> Iterator[Frame]:
-    last = -1
-    with av.open(str(path)) as container:
-        for number, frame in enumerate(container.decode(video=0)):
-            slot = math.floor(frame.time * fps + 1e-6)
-            if slot > last:
-                last = slot
-                yield Frame(number, frame.time, frame.to_ndarray(format="rgb24"))
+def read_frames(path: Path, fps: float | None) -> Iterator[Frame]:
+    with Recording(path) as recording:
+        yield from recording.frames(fps)
+
+
+def frame_at(path: Path, offset_s: float) -> np.ndarray:
+    """The pixels of the frame at this offset; between two frames, of the later."""
+    with Recording(path) as recording:
+        for frame in recording.frames(None, offset_s - LEAST_STEP_S / 2):  # an offset may have been rounded
+            return frame.pixels
+    raise MediaError(f"it has no frame at {offset_s:.1f} s")
