@@ -81,7 +81,7 @@ def _add(listing: Listing, entry: os.DirEntry[str], path: str) -> bool:
             listing.problems.append((printable, str(error.strerror)))
         return False
     folder = stat.S_ISDIR(status.st_mode)
-    suffix = os.path.splitext(name)[1]
+    suffix = name[name.rfind(".") :]
     media = suffix in PICTURE_SUFFIXES or suffix in RECORDING_SUFFIXES
     if not (folder or stat.S_ISREG(status.st_mode)):
         return False

@@ -18,7 +18,9 @@ _TIME = (
     r"(?:(?:(?P=mark)|m)(?P<second>[0-5]\d)(?:\.?(?P<milli>\d{3})\d{0,3})?)?(?!\d)(?:\s?(?P<half>[AP]M)(?![a-z]))?"
 )
 # A zone is read only in ISO 8601's form: elsewhere "-1100" is when the file ends.
-DAY_AND_TIME = re.compile(rf"{_DAY}(?:(?P<iso>T)| at |[-_. ]*){_TIME}(?P<zone>Z(?![a-z])|(?(iso)[+-]\d\d:?\d\d(?!\d)))?")
+DAY_AND_TIME = re.compile(
+    rf"{_DAY}(?:(?P<iso>T)| at |[-_. ]*){_TIME}(?P<zone>Z(?![a-z])|(?(iso)[+-]\d\d:?\d\d(?!\d)))?"
+)
 DAY = re.compile(rf"{_DAY}(?!\d)")
 TIME = re.compile(rf"(?<![^-_ ]){_TIME}")
 UNIX_TIME = re.compile(r"(?<![^-_ ])(?P<seconds>1[4-9]\d{8})(?:\.?(?P<milli>\d{3})\d{0,3})?(?![^-_ .])")

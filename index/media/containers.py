@@ -5,14 +5,17 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
+from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from index import limits
 from index.media.pictures import MediaError, check_size, plausible
 
 RAW_FORMATS = ("h264", "hevc", "m4v", "mpegvideo", "mjpeg", "jpeg_pipe", "mpjpeg")
+INDEXED_FORMATS = ("mov", "matroska")  # their timestamps do not restart, so a jump loses nothing
 # None of these refers to other files or to addresses, as playlists and concat scripts do.
 FORMATS = ("mov", "matroska", "avi", "mpegts", "mpeg", "dhav", "flv", "asf", "ogg", "mxf", *RAW_FORMATS)
 MAX_PIXELS = {"max_pixels": str(limits.MEGAPIXELS * 10**6)}
@@ -42,6 +45,10 @@ def open_video(path: Path) -> Iterator[VideoStream]:
         yield stream
 
 
+def container_of(stream: VideoStream) -> InputContainer:
+    return cast(InputContainer, stream.container)
+
+
 def format_of(stream: VideoStream) -> str:
     """One of FORMATS."""
     return stream.container.format.name.split(",")[0]
@@ -66,7 +73,7 @@ def duration_of(stream: VideoStream) -> float | None:
     if ticks:
         duration = seconds(stream, ticks)
     else:
-        duration = (stream.container.duration or 0) / av.time_base
+        duration = (container_of(stream).duration or 0) / av.time_base
         if kind == "matroska":  # it states when it ends
             duration -= seconds(stream, stream.start_time or 0)
     return duration if duration > 0 else None
@@ -79,5 +86,5 @@ def recorded_at(stream: VideoStream) -> datetime | None:
     tags = stream.metadata | stream.container.metadata
     for key in ("com.apple.quicktime.creationdate", "creation_time"):
         with suppress(KeyError, ValueError):
-            return plausible(datetime.fromisoformat(tags[key]))
+            return plausible(datetime.fromisoformat(tags[key].split(";")[0]))  # a repeated tag is joined
     return None

@@ -16,9 +16,9 @@ class Coverage:
         self._damaged = False
         self._after_hole = False
 
-    def add(self, offset_s: float, *, damaged: bool, key: bool) -> None:
+    def add(self, offset_s: float, *, after_loss: bool, damaged: bool, key: bool) -> None:
         hole = self._is_hole(offset_s)
-        if hole or damaged or self._damaged:
+        if hole or after_loss or damaged or self._damaged:
             self._mark(self.end_s, offset_s)
         # Two holes in a row are a camera that slowed down.
         if self._last_s is not None and (not hole or self._after_hole):

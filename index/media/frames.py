@@ -4,6 +4,7 @@ import threading
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from index.media.pictures import MediaError
@@ -56,7 +57,7 @@ def _displayed(frame: av.VideoFrame, aspect: float) -> np.ndarray:
 
 def _top_field(frame: av.VideoFrame) -> av.VideoFrame:
     """One instant of an interlaced frame. It needs no neighbours, so it is the same wherever decoding began."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base)
     graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
     graph.vpush(frame)

@@ -9,9 +9,10 @@ from itertools import chain, pairwise
 import av
 from av.video.stream import VideoStream
 
-from index.media.containers import RAW_FORMATS, format_of, rate_of, seconds
+from index.media.containers import INDEXED_FORMATS, RAW_FORMATS, container_of, format_of, rate_of, seconds
 from index.media.pictures import MediaError
 
+DEEPEST_REORDERING = 16
 FAILURES_IN_A_ROW = 100
 LONGEST_KEY_INTERVAL = 2000  # packets held in memory while looking for a later key frame
 
@@ -27,6 +28,8 @@ class Timeline:
         raw = format_of(self.stream) in RAW_FORMATS
         avi = format_of(self.stream) == "avi"
         step = max(1, round(1 / rate_of(self.stream) / (seconds(self.stream, 1) or 1)))
+        # Matroska stores no decoding times, and FFmpeg's guesses can be out by as much as frames are reordered.
+        slack = step * (DEEPEST_REORDERING if format_of(self.stream) in INDEXED_FORMATS else 1)
         shift = 0
         previous: int | None = None
         end: int | None = None
@@ -37,7 +40,7 @@ class Timeline:
                 self.estimated = True
                 stamp = end or 0
             else:
-                if end is not None and _breaks(previous, packet.dts, following.dts if following else None, step):
+                if end is not None and _breaks(previous, packet.dts, following.dts if following else None, slack):
                     self.estimated = True
                     shift = end - stamp
                 stamp += shift
@@ -47,22 +50,20 @@ class Timeline:
             yield packet
 
 
-def _breaks(previous: int | None, current: int | None, following: int | None, step: int) -> bool:
-    """Whether decoding times restart here, stand still, or leap ahead for one damaged packet. Jitter is none of these."""
+def _breaks(previous: int | None, current: int | None, following: int | None, slack: int) -> bool:
+    """Whether decoding times restart here, stand still, or leap ahead for one damaged packet."""
     if previous is None or current is None:
         return False
-    if current < previous - step or previous == current == following:
+    if current < previous - slack or previous == current == following:
         return True
-    return following is not None and previous <= following < current - step
+    return following is not None and previous <= following < current - slack
 
 
 def _demux(stream: VideoStream) -> Iterator[av.Packet]:
-    container = stream.container
-    assert isinstance(container, av.container.InputContainer)
     failures = 0
     while failures < FAILURES_IN_A_ROW:
         try:
-            for packet in container.demux(stream):
+            for packet in container_of(stream).demux(stream):
                 if packet.size:
                     failures = 0
                     yield packet

@@ -57,7 +57,9 @@ def read_picture(source: Path | bytes) -> np.ndarray:
 def pixels(image: Image.Image) -> np.ndarray:
     """Upright sRGB bytes. Transparency is laid on white."""
     profile = image.info.get("icc_profile")
-    ImageOps.exif_transpose(image, in_place=True)
+    image.load()
+    with suppress(SyntaxError, struct.error):  # broken EXIF beside whole pixels
+        ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:

@@ -73,7 +73,10 @@ class Recording:
         return self._coverage.gaps
 
     def frames(self, fps: float | None, start_s: float = 0.0, end_s: float = math.inf) -> Iterator[Frame]:
-        """The first frame of every 1/fps slot, or every frame: those of an unbroken read with start_s ≤ offset < end_s."""
+        """The first frame of every 1/fps slot, or all: those of an unbroken read with start_s ≤ offset < end_s.
+
+        Inside a gap the offsets still agree, but how a decoder paints over damage depends on where it began.
+        """
         self.close()
         self._reading = reading = self._decode(math.floor(start_s * fps) / fps if fps else start_s)
         self._coverage = coverage = Coverage(start_s, self.rate)
@@ -85,7 +88,9 @@ class Recording:
                     coverage.stop(offset_s, end_s)
                     return
                 self.estimated |= decoded.estimated
-                coverage.add(offset_s, damaged=decoded.damaged, key=decoded.frame.key_frame)
+                coverage.add(
+                    offset_s, after_loss=decoded.after_loss, damaged=decoded.damaged, key=decoded.frame.key_frame
+                )
                 slot = math.floor(offset_s * fps + TOLERANCE) if fps else number
                 if slot > last_slot and offset_s >= start_s - TOLERANCE:
                     yield Frame(number, offset_s, decoded.frame, decoded.aspect)
