@@ -1,6 +1,6 @@
 """The networks and the checkpoint format.
 
-Importing the package, `errors`, `boxes`, `files` or `config` does not import torch.
+The modules that a search needs, such as `header`, `boxes` and `errors`, do not import torch.
 """
 
 from pathlib import Path

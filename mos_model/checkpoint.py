@@ -5,17 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from mos_model.compact import CompactModel
 from mos_model.config import ModelConfig
-from mos_model.errors import MosError
 from mos_model.files import replacing
+from mos_model.header import FORMAT_VERSION, HEADER_KEY, reading_checkpoint
 
-FORMAT_VERSION = 1
-HEADER_KEY = "mos_search"
 SCALE_SUFFIX = ":scale"
 LARGE_MATRIX = 65_536
 
@@ -36,24 +33,14 @@ def save_checkpoint(model: CompactModel, path: Path, *, int8: bool = False) -> N
 
 def load_checkpoint(path: Path) -> CompactModel:
     """The model, on the CPU and in evaluation mode."""
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()[HEADER_KEY])
-            if header["format"] > FORMAT_VERSION:
-                raise MosError(
-                    f"{path} is a checkpoint of format {header['format']}, and this release reads up to "
-                    f"{FORMAT_VERSION}. Upgrade MoS Search."
-                )
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    with reading_checkpoint(path) as header:
+        tensors = load_file(path)
         for name in [name for name in tensors if name.endswith(SCALE_SUFFIX)]:
             matrix = name.removesuffix(SCALE_SUFFIX)
             tensors[matrix] = tensors[matrix] * tensors.pop(name)
         model = CompactModel(ModelConfig.from_dict(header["config"]))
         model.load_state_dict(tensors)
         model.activation_ranges = header["ranges"]
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise MosError(f"{path} is not a whole MoS Search checkpoint ({cause}). Name another model.") from error
     return model.eval()
 
 

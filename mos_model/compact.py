@@ -4,7 +4,6 @@ from torch import nn
 
 from mos_model.config import ModelConfig
 from mos_model.embedder import Embedder
-from mos_model.errors import MosError
 from mos_model.proposer import Proposer
 
 Ranges = dict[str, dict[str, list[float]]]
@@ -18,10 +17,3 @@ class CompactModel(nn.Module):
         self.proposer = Proposer(config.proposer)
         self.embedder = Embedder(config.embedder, len(config.domains))
         self.activation_ranges: Ranges = {}
-
-    def domain_number(self, name: str | None) -> int:
-        """None stands for the domain last adapted to."""
-        domains = self.config.domains
-        if name is not None and name not in domains:
-            raise MosError(f"The model has no domain {name!r}. Choose one of: {', '.join(domains)}.")
-        return len(domains) - 1 if name is None else domains.index(name)

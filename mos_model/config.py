@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from mos_model.errors import MosError
+
 SOURCE = "source"
 
 
@@ -59,6 +61,12 @@ class ModelConfig:
             raise ValueError(f"unknown preset {self.preset!r}")
         if not self.domains or len(set(self.domains)) < len(self.domains):
             raise ValueError("domains must be one or more different names")
+
+    def domain_number(self, name: str | None) -> int:
+        """None stands for the domain last adapted to."""
+        if name is not None and name not in self.domains:
+            raise MosError(f"The model has no domain {name!r}. Choose one of: {', '.join(self.domains)}.")
+        return len(self.domains) - 1 if name is None else self.domains.index(name)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "ModelConfig":

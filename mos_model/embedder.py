@@ -24,6 +24,8 @@ class Embedder(nn.Module):
     """The principal axes that cut the identity embedding to `dimensions`."""
     threshold: Tensor
     """The person logit under which a crop is rejected."""
+    stranger_tail: Tensor
+    """The start and the spread of a `StrangerTail`, for a site that has too few pairs of its own."""
     feature_mean: Tensor
     feature_deviation: Tensor
     """Of the identity mixture, before its normalisation."""
@@ -42,6 +44,7 @@ class Embedder(nn.Module):
         self.embedding = NormAwareEmbedding(pooled, domains)
         self.register_buffer("axes", torch.eye(config.dimensions, pooled).repeat(domains, 1, 1))
         self.register_buffer("threshold", torch.full((domains,), ACCEPT_ALL))
+        self.register_buffer("stranger_tail", torch.ones(domains, 2))
         self.register_buffer("feature_mean", torch.zeros(domains, pooled))
         self.register_buffer("feature_deviation", torch.ones(domains, pooled))
         self.register_buffer("sample_features", torch.zeros(domains, SAMPLE_VECTORS, pooled))

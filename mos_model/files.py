@@ -1,9 +1,12 @@
-"""Writing a file so that a reader, or a crash, never meets half of it."""
+"""Hashing a file, and writing one so that a reader, or a crash, never meets half of it."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+BLOCK = 1 << 20
 
 
 @contextmanager
@@ -17,3 +20,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sha256(path: Path, first: int | None = None) -> str:
+    """Of the whole file, or of its `first` bytes."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(BLOCK if first is None else min(BLOCK, first - file.tell())):
+            digest.update(block)
+    return digest.hexdigest()

@@ -23,10 +23,10 @@ def _conv(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     )
 
 
-def cell_centres(height: int, width: int, like: Tensor) -> Tensor:
-    """(x, y) of each cell of a map, in cells, row by row."""
-    ys, xs = torch.meshgrid(torch.arange(height).to(like), torch.arange(width).to(like), indexing="ij")
-    return torch.stack([xs, ys], -1).view(-1, 2) + 0.5
+def cell_centres(grid: Tensor) -> Tensor:
+    """(x, y) of each cell of a (height, width) map, in cells, row by row."""
+    ones = torch.ones_like(grid)  # made from the map itself, so that a traced graph fixes neither size nor device
+    return torch.stack([ones.cumsum(1), ones.cumsum(0)], -1).view(-1, 2) - 0.5
 
 
 class Proposer(nn.Module):
@@ -66,8 +66,9 @@ class Proposer(nn.Module):
 
         logits, boxes = [], []
         for x, tower, output, stride in zip(levels, self.towers, self.outputs, STRIDES, strict=True):
-            cells = output(tower(x)).flatten(2).transpose(1, 2).float()
-            centres = cell_centres(x.shape[2], x.shape[3], cells) + cells[..., 1:3]
+            grid = output(tower(x)).float()
+            cells = grid.flatten(2).transpose(1, 2)
+            centres = cell_centres(grid[0, 0]) + cells[..., 1:3]
             half = cells[..., 3:].clamp(max=LARGEST_LOG_SIZE).exp() / 2
             logits.append(cells[..., 0])
             boxes.append(stride * torch.cat([centres - half, centres + half], -1))

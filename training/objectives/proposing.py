@@ -24,7 +24,7 @@ class Proposing(Objective[list[Window]]):
         self.proposer.stem.requires_grad_(False)
         self.scenes, self.batch = scenes, batch
         side = proposer.config.window
-        cells = [stride * cell_centres(side // stride, side // stride, torch.empty(0)) for stride in STRIDES]
+        cells = [stride * cell_centres(torch.empty(side // stride, side // stride)) for stride in STRIDES]
         self.register_buffer("cells", torch.cat(cells), persistent=False)
 
     def train(self, mode: bool = True) -> Self:

@@ -1,0 +1,1 @@
+"""Checkpoint to bundle, and the runtime that runs a bundle."""
