@@ -1,6 +1,15 @@
 """Every stated limit. `docs/commands.md` lists them for users."""
 
+from mos_model.errors import MosError
+
 MEGAPIXELS = 120
 UPLOAD_MEGABYTES = 50
 PEOPLE_PER_SCENE = 500
 TOP = 100_000
+MIN_HEIGHT_PX = 8
+CASE_NAME_LENGTH = 120
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= TOP:
+        raise MosError(f"--top must be from 1 to the limit of {TOP}.")

@@ -28,7 +28,9 @@ def read_yolo(folder: Path) -> DataSet | None:
     if not (images.is_dir() and labels.is_dir()):
         return None
     pictures = pictures_in(images, "**/*")
-    return DataSet(folder, scenes=[_yolo_scene(p, labels / p.relative_to(images).with_suffix(".txt")) for p in pictures])
+    return DataSet(
+        folder, scenes=[_yolo_scene(p, labels / p.relative_to(images).with_suffix(".txt")) for p in pictures]
+    )
 
 
 def _yolo_scene(picture: Path, label: Path) -> Scene:

@@ -59,7 +59,9 @@ def draw_window(pool: ScenePool, side: int, rng: Generator) -> Window:
         pixels = augment.coarsen(pixels, rng.uniform(0.45, 0.9))
     if rng.random() < 0.5:
         return Window(pixels, window.people, window.ignored)
-    people, ignored = (b[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [side, 0, side, 0] for b in (window.people, window.ignored))
+    people, ignored = (
+        b[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [side, 0, side, 0] for b in (window.people, window.ignored)
+    )
     return Window(pixels[:, ::-1], people, ignored)
 
 

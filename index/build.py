@@ -1,0 +1,121 @@
+"""`python -m index.build`: index a gallery."""
+
+import argparse
+import sys
+import threading
+from pathlib import Path
+
+from tqdm import tqdm
+
+from export.passes import DEFAULT_SHARE
+from index.builder import Progress, build_index
+from index.opening import DEFAULT_FPS
+from index.options import add_index, add_model
+from index.store import Store
+from mos_model.command import PARTLY_DONE, positive_float, printable, run, say
+
+BAR = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}"
+LOG_EVERY_S = 10
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m index.build", description="Index what is new in a gallery.")
+    parser.add_argument("gallery", type=Path, help="a folder of pictures and recordings")
+    add_index(parser)
+    add_model(parser)
+    parser.add_argument(
+        "--fps", type=positive_float, metavar="N", help=f"scenes per second of a recording ({DEFAULT_FPS:g})"
+    )
+    parser.add_argument(
+        "--min-height",
+        type=positive_float,
+        metavar="PX",
+        help="the smallest person to find (5%% of the scene's height)",
+    )
+    parser.add_argument("--crops", action="store_true", help="every picture is already one person")
+    parser.add_argument("--watch", action="store_true", help="keep following the gallery, until Ctrl-C")
+    options = parser.parse_args(argv)
+    return run(lambda: _build(options))
+
+
+def _build(options: argparse.Namespace) -> int:
+    display = _Display(options.watch)
+    try:
+        done = build_index(
+            options.gallery,
+            options.index,
+            model=options.model,
+            fps=options.fps,
+            min_height=options.min_height,
+            crops=options.crops,
+            device=options.device,
+            on_progress=display.show,
+            watch_until=threading.Event() if options.watch else None,
+        )
+    finally:
+        display.close()
+    for line in _summary(done, Store(options.index)):
+        say(line)
+    return PARTLY_DONE if done.problems else 0
+
+
+class _Display:
+    """A bar while there is work, and one line for each problem."""
+
+    def __init__(self, watching: bool) -> None:
+        self._watching, self._begun = watching, False
+        self._bar: tqdm | None = None
+        self._done_before = 0.0
+        self._told: dict[str, str] = {}
+
+    def show(self, progress: Progress) -> None:
+        if not self._begun:
+            say(f"Running {progress.running_on}." + (" Watching the gallery; Ctrl-C stops." if self._watching else ""))
+            self._begun = True
+        if progress.problems != self._told:
+            for path, cause in sorted(progress.problems.items() - self._told.items()):
+                tqdm.write(printable(f"Cannot read {path}: {cause}."), sys.stderr)
+            self._told = dict(progress.problems)
+        if self._bar is None and progress.waiting:
+            self._bar = tqdm(
+                total=1, bar_format=BAR, mininterval=0.2 if sys.stderr.isatty() else LOG_EVERY_S, smoothing=0
+            )
+        if self._bar is not None:
+            self._bar.total = progress.work - self._done_before
+            self._bar.set_postfix_str(f"{progress.waiting} files to go, {progress.sightings} sightings", refresh=False)
+            self._bar.update(min(progress.work_done - self._done_before, self._bar.total) - self._bar.n)
+            if not progress.waiting:
+                self._done_before = progress.work_done
+                self.close()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+
+def _summary(done: Progress, store: Store) -> list[str]:
+    lines = [
+        f"Indexed {done.indexed} files in {done.seconds:.1f} s: "
+        f"{done.scenes} scenes, {done.sightings} sightings, {done.appearances} appearances."
+    ]
+    others = {
+        "Unchanged": done.unchanged,
+        "Renamed": done.renamed,
+        "Unreadable or damaged": len(done.problems),
+        "No longer in the gallery, and kept in the index": done.missing,
+        "Neither pictures nor recordings": done.unknown,
+    }
+    if any(others.values()):
+        lines.append(" ".join(f"{what}: {count}." for what, count in others.items() if count))
+    if not (done.indexed or done.unchanged or done.renamed or done.problems):
+        lines.append("The gallery holds no pictures or recordings. Is it the right folder, and is its drive there?")
+    meta = store.meta()
+    if not meta["crops"]:
+        height = f"{meta['min_height']:g} px" if meta["min_height"] else f"{DEFAULT_SHARE:.0%} of a scene's height"
+        lines.append(f"People are found down to {height}; --min-height finds smaller ones.")
+    return lines
+
+
+if __name__ == "__main__":
+    sys.exit(main())

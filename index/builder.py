@@ -1,0 +1,168 @@
+"""A build: bring an index up to date with its gallery, once or for as long as it is watched."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from index.changes import Job, note_changes
+from index.gallery import scan
+from index.indexer import Indexer, Step
+from index.opening import open_for_build
+from index.store import DEFAULT_INDEX
+from mos_model.command import Device
+from mos_model.errors import MosError
+
+MOST_WORKERS = 16
+BYTES_PER_SCENE = 150_000
+"""In a typical recording. It weighs recordings against pictures in the time left."""
+POLL_S, POLL_SHARE = 1.5, 0.1
+"""A watched gallery is listed this often, unless that would take more than this share of the time."""
+GROWING_S = 120
+"""A watched file is taken once it has stopped changing, or after it has kept changing for this long."""
+MOST_INTERRUPTIONS = 8
+
+
+@dataclass
+class Progress:
+    """How a build stands, and at its end, its summary."""
+
+    running_on: str = ""
+    work: float = 0
+    work_done: float = 0
+    """Both in estimated scenes."""
+    waiting: int = 0
+    indexed: int = 0
+    unchanged: int = 0
+    renamed: int = 0
+    missing: int = 0
+    unknown: int = 0
+    """All six count files."""
+    scenes: int = 0
+    sightings: int = 0
+    appearances: int = 0
+    problems: dict[str, str] = field(default_factory=dict)
+    """By path, why a file or a part of it is not indexed."""
+    seconds: float = 0
+
+
+def build_index(
+    gallery: str | Path,
+    index: str | Path = DEFAULT_INDEX,
+    *,
+    model: str | Path | None = None,
+    fps: float | None = None,
+    min_height: float | None = None,
+    crops: bool = False,
+    device: Device = "auto",
+    on_progress: Callable[[Progress], None] = lambda _: None,
+    watch_until: threading.Event | None = None,
+) -> Progress:
+    """Index what is new or changed in a gallery, the newest first.
+
+    `on_progress` is first called as soon as the index can be opened, and then after every scene. With `watch_until`,
+    the gallery is followed until that event is set.
+    """
+    started = time.monotonic()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = min(cores, MOST_WORKERS)  # a scene for each core is faster than all cores on each scene
+    options = Path(model) if model else None, fps, min_height, crops, device, cores // workers
+    with open_for_build(Path(gallery), Path(index), *options) as (store, bundle):
+        pool = ThreadPoolExecutor(workers)
+        try:
+            build = _Build(Indexer(store, bundle, pool, workers), Progress(bundle.running_on()))
+            for _ in build.run(watch_until):
+                build.progress.seconds = time.monotonic() - started
+                on_progress(build.progress)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return build.progress
+
+
+class _Build:
+    def __init__(self, indexer: Indexer, progress: Progress) -> None:
+        self.indexer, self.progress = indexer, progress
+        self._runs: list[Iterator[Step]] = []
+        """A stack: fresh footage interrupts the work on older footage."""
+        self._shares: dict[int, float] = {}
+        """By file, how much is done of each that is on the stack."""
+        self._changing: dict[int, tuple[Job, float]] = {}
+        self._failed: dict[Job, float] = {}
+
+    def run(self, watch_until: threading.Event | None) -> Iterator[None]:
+        """Yields whenever the progress has moved."""
+        next_poll = self._poll(first=True)
+        yield
+        while not watch_until.is_set() if watch_until else self._runs:
+            if watch_until and time.monotonic() >= next_poll and len(self._runs) < MOST_INTERRUPTIONS:
+                next_poll = self._poll(first=False)
+            elif self._runs:
+                if step := next(self._runs[-1], None):
+                    self._count(step)
+                else:
+                    self._runs.pop()
+            elif watch_until:
+                watch_until.wait(next_poll - time.monotonic())
+            yield
+
+    def _poll(self, *, first: bool) -> float:
+        """Queue what waits, and return when to look again."""
+        started, store, progress = time.monotonic(), self.indexer.store, self.progress
+        try:
+            listing = scan(self.indexer.gallery, store.folder)
+        except MosError as error:
+            if first:
+                raise
+            progress.problems["."] = str(error)  # the drive may come back
+            return started + POLL_S
+        progress.problems.pop(".", None)
+        changes = note_changes(store, self.indexer.gallery, listing)
+        progress.renamed += changes.renamed
+        progress.missing, progress.unknown = changes.missing, listing.unknown
+        progress.problems |= dict(listing.problems)
+        if first:
+            progress.unchanged = changes.unchanged
+            with store.reading() as db:
+                skipped = db.execute("SELECT path, problem FROM files WHERE problem NOT NULL AND NOT waiting + missing")
+                progress.problems |= dict(map(tuple, skipped))
+        jobs = [job for job in changes.jobs if job.id not in self._shares and (first or self._is_ready(job))]
+        if jobs:
+            self._runs.append(self.indexer.steps(jobs))
+            self._shares |= {job.id: 0 for job in jobs}
+            progress.work += sum(map(_work, jobs))
+            progress.waiting = len(self._shares)
+        return time.monotonic() + max(POLL_S, (time.monotonic() - started) / POLL_SHARE)
+
+    def _is_ready(self, job: Job) -> bool:
+        now = time.monotonic()
+        if now - self._failed.get(job, -GROWING_S) < GROWING_S:
+            return False
+        earlier, since = self._changing.pop(job.id, (None, now))
+        if earlier == job or now - since > GROWING_S:
+            return True
+        self._changing[job.id] = job, since
+        return False
+
+    def _count(self, step: Step) -> None:
+        progress, job = self.progress, step.job
+        progress.work_done += (step.share - self._shares[job.id]) * _work(job)
+        self._shares[job.id] = step.share
+        progress.scenes += step.scenes
+        progress.sightings += step.sightings
+        progress.appearances += step.appearances
+        if step.outcome:
+            del self._shares[job.id]
+            progress.waiting = len(self._shares)
+            progress.indexed += step.outcome == "indexed"
+            progress.unchanged += step.outcome == "unchanged"
+            progress.problems.pop(job.file.path, None)
+        if step.problem:
+            progress.problems[job.file.path] = step.problem
+            self._failed[job] = time.monotonic()
+
+
+def _work(job: Job) -> float:
+    return max(job.file.size / BYTES_PER_SCENE, 1) if job.file.recording else 1

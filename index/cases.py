@@ -1,0 +1,132 @@
+"""Cases: a named search, with its pictures and its marks, kept in the index."""
+
+import sqlite3
+import time
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from index import limits
+from index.answers import Query, Verdict
+from index.records import box_of
+from index.store import Connection, Store
+from mos_model import boxes
+from mos_model.errors import MosError
+
+NEAR_S, SAME_IOU = 0.5, 0.5
+"""How close a sighting must be to a mark, after the mark's file was indexed again."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """Every change is saved at once."""
+
+    store: Store
+    id: int
+
+    @property
+    def name(self) -> str:
+        with self.store.reading() as db:
+            return self._name(db)
+
+    def rename(self, name: str) -> None:
+        with self.store.writing() as db:
+            if self._name(db) != (name := _tidy(name)) and _exists(db, name):
+                raise MosError(f"There is already a case named {name!r}. Choose another name.")
+            db.execute("UPDATE cases SET name = ? WHERE id = ?", (name, self.id))
+
+    def delete(self) -> None:
+        with self.store.writing() as db:
+            db.execute("DELETE FROM cases WHERE id = ?", (self.id,))
+
+    def add_crop(self, crop: bytes) -> None:
+        """Add a picture of the person, as `Index.crop_of` gives it. One that the case holds is not added twice."""
+        with self.store.writing() as db:
+            self._name(db)
+            if not db.execute("SELECT 1 FROM case_crops WHERE owner = ? AND jpeg = ?", (self.id, crop)).fetchone():
+                db.execute("INSERT INTO case_crops VALUES (NULL, ?, ?)", (self.id, crop))
+
+    def remove_crop(self, crop: bytes) -> None:
+        with self.store.writing() as db:
+            db.execute("DELETE FROM case_crops WHERE owner = ? AND jpeg = ?", (self.id, crop))
+
+    def mark(self, appearance: int, verdict: Verdict | None) -> None:
+        """Confirm or reject an appearance, or with None clear its mark."""
+        with self.store.writing() as db:
+            self._name(db)
+            place = "SELECT NULL, ?, file, offset_s, x1, y1, x2, y2, ? FROM appearances WHERE id = ?"
+            if not db.execute(f"INSERT INTO marks {place}", (self.id, verdict, appearance)).rowcount:
+                raise MosError(f"The index has no appearance {appearance}. Search again for current ones.")
+
+    def undo(self) -> bool:
+        """Take back the latest mark. False if there is none."""
+        with self.store.writing() as db:
+            latest = "SELECT max(id) FROM marks WHERE owner = ?"
+            return db.execute(f"DELETE FROM marks WHERE id = ({latest})", (self.id,)).rowcount > 0
+
+    def query(self) -> Query:
+        with self.store.reading() as db:
+            self._name(db)
+            crops = db.execute("SELECT jpeg FROM case_crops WHERE owner = ? ORDER BY id", (self.id,)).fetchall()
+            marks = db.execute("SELECT * FROM marks WHERE owner = ? ORDER BY id", (self.id,)).fetchall()
+            verdicts = {found: mark["verdict"] for mark in marks if (found := _marked_appearance(db, mark))}
+        confirmed, rejected = (tuple(a for a, v in verdicts.items() if v == kind) for kind in ("confirmed", "rejected"))
+        return Query(tuple(row["jpeg"] for row in crops), confirmed, rejected)
+
+    def _name(self, db: Connection) -> str:
+        if not (row := db.execute("SELECT name FROM cases WHERE id = ?", (self.id,)).fetchone()):
+            raise MosError("That case does not exist, or was deleted. Start a new one.")
+        return row["name"]
+
+
+class Cases:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self) -> dict[str, Case]:
+        """By name, the newest first."""
+        with self._store.reading() as db:
+            return {name: Case(self._store, n) for n, name in db.execute("SELECT id, name FROM cases ORDER BY id DESC")}
+
+    def new(self, name: str) -> Case:
+        """A name that is taken gets a number."""
+        name = _tidy(name)
+        with self._store.writing() as db:
+            free = next(n for n in (name if k == 1 else f"{name} ({k})" for k in count(1)) if not _exists(db, n))
+            row = db.execute("INSERT INTO cases VALUES (NULL, ?, ?) RETURNING id", (free, time.time())).fetchall()[0]
+        return Case(self._store, row["id"])
+
+    def named(self, name: str, *, create: bool = False) -> Case:
+        if case := self.all().get(_tidy(name)):
+            return case
+        if not create:
+            raise MosError(f"There is no case named {name!r}. `python -m index.manage cases` lists them.")
+        return self.new(name)
+
+    def numbered(self, number: int) -> Case:
+        """By its `id`, which no other case ever gets."""
+        return Case(self._store, number)
+
+
+def _tidy(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= limits.CASE_NAME_LENGTH:
+        raise MosError(f"A case needs a name of 1 to {limits.CASE_NAME_LENGTH} characters.")
+    return name
+
+
+def _exists(db: Connection, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM cases WHERE name = ?", (name,)).fetchone())
+
+
+def _marked_appearance(db: Connection, mark: sqlite3.Row) -> int | None:
+    near = db.execute(
+        """SELECT s.* FROM appearances a JOIN sightings s ON s.appearance = a.id
+           WHERE file = :file AND start_s <= :high AND end_s >= :low AND s.offset_s BETWEEN :low AND :high""",
+        {"file": mark["file"], "low": mark["offset_s"] - NEAR_S, "high": mark["offset_s"] + NEAR_S},
+    ).fetchall()
+    if not near:
+        return None
+    overlap = boxes.iou(np.array([box_of(mark)]), np.array([box_of(row) for row in near]))[0]
+    return near[overlap.argmax()]["appearance"] if overlap.max() >= SAME_IOU else None

@@ -1,0 +1,208 @@
+"""Indexing files: decoding, the model on all cores, and a commit for each picture or stretch."""
+
+import json
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any, TypeVar
+
+from export.bundle import CPU_BATCH, GPU_BATCH, Bundle
+from export.passes import default_min_height
+from index.changes import Job, sampling_of
+from index.coverage import damage
+from index.crops import stored_crop
+from index.linking import Linker
+from index.media.pictures import MediaError, open_picture, pixels, taken_at
+from index.media.recordings import TOLERANCE, Frame, Recording
+from index.rows import origin_columns, write_rows
+from index.sightings import Sightings, sight, sight_crops
+from index.store import Store, announce, update_file
+from mos_model.files import sha256
+
+STRETCH_S = 300
+"""A recording is committed, and resumed, in stretches of this length. Tracks end with their stretch."""
+
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A report from the work on one file."""
+
+    job: Job
+    share: float
+    """Of the file, done so far."""
+    scenes: int = 0
+    sightings: int = 0
+    appearances: int = 0
+    outcome: str | None = None
+    """On a file's last step: indexed, unchanged or skipped."""
+    problem: str | None = None
+
+
+@dataclass
+class _Picture:
+    job: Job
+    digest: str | None = None
+    taken: datetime | None = None
+    found: Sightings | None = None
+    error: MediaError | OSError | None = None
+
+
+class Indexer:
+    def __init__(self, store: Store, bundle: Bundle, pool: Executor, workers: int) -> None:
+        self.store, self.bundle, self._pool, self._ahead = store, bundle, pool, 2 * workers
+        self.meta = store.meta()
+        self.gallery = Path(self.meta["gallery"])
+
+    def steps(self, jobs: list[Job]) -> Iterator[Step]:
+        for recording, run in groupby(jobs, lambda job: job.file.recording):
+            if not recording:
+                yield from self._pictures(list(run))
+                continue
+            for job in run:
+                try:
+                    yield from self._recording(job)
+                except (MediaError, OSError) as error:
+                    yield self._skip(job, error)
+
+    def _in_order(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """`work` on the pool, with a bounded read-ahead."""
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(work, item))
+            if len(pending) > self._ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def _pictures(self, jobs: list[Job]) -> Iterator[Step]:
+        batch = 1 if not self.meta["crops"] else GPU_BATCH if self.bundle.runner("embedder").on_gpu else CPU_BATCH
+        for pictures in self._in_order(self._look_at, (jobs[i : i + batch] for i in range(0, len(jobs), batch))):
+            for picture in pictures:
+                job, found = picture.job, picture.found
+                if picture.error:
+                    yield self._skip(job, picture.error)
+                elif found is None:
+                    yield self._keep(job)
+                else:
+                    linked = Linker()
+                    linked.add(found)
+                    columns = self._columns(job, picture.digest, picture.taken, 0, found)
+                    with self.store.writing() as db:
+                        accepted = write_rows(db, job.id, linked, 0, columns | {"complete": True, "waiting": False})
+                    yield Step(job, 1, 1, len(found.boxes), accepted, "indexed")
+
+    def _look_at(self, jobs: list[Job]) -> list[_Picture]:
+        """Runs on the pool. A picture whose content is already indexed comes back with nothing found."""
+        pictures, crops = [_Picture(job) for job in jobs], []
+        for picture in pictures:
+            try:
+                picture.digest = sha256(self.gallery / picture.job.file.path)
+                if self._is_indexed(picture.job, self._row(picture.job), picture.digest):
+                    continue
+                with open_picture(self.gallery / picture.job.file.path) as image:
+                    picture.taken, scene = taken_at(image), pixels(image)
+                if self.meta["crops"]:
+                    crops.append((picture, stored_crop(scene), (scene.shape[1], scene.shape[0])))
+                else:
+                    picture.found = sight(self.bundle, scene, 0, self.meta["min_height"])
+            except (MediaError, OSError) as error:
+                picture.error = error
+        found = sight_crops(self.bundle, [crop for _, crop, _ in crops], [size for _, _, size in crops])
+        for (picture, _, _), sightings in zip(crops, found, strict=True):
+            picture.found = sightings
+        return pictures
+
+    def _recording(self, job: Job) -> Iterator[Step]:
+        if self.meta["crops"]:
+            raise MediaError("it is a recording, and an index of --crops takes only pictures")
+        path, row, fps = self.gallery / job.file.path, self._row(job), self.meta["fps"]
+        digest = sha256(path, job.file.size)
+        if self._is_indexed(job, row, digest):
+            yield self._keep(job)
+            return
+        begun = row["resume_s"] and row["sampling"] == sampling_of(self.meta, True)
+        same_start = begun and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
+        start_s = row["resume_s"] if same_start else 0
+        gaps = [gap for gap in json.loads(row["gaps"]) if gap[0] < start_s]
+
+        def look(frame: Frame) -> Sightings:
+            return sight(self.bundle, frame.pixels, frame.offset_s, self.meta["min_height"])
+
+        def commit(linked: Linker, next_s: float | None) -> int:
+            """`next_s` starts the next stretch. The last one is done again if the file grows."""
+            ended = next_s is None
+            duration_s = recording.end_s if ended else recording.duration_s or 0
+            columns = self._columns(job, digest, recording.recorded, duration_s, last) | {
+                "complete": ended,
+                "waiting": not ended,
+                "resume_s": start_s if ended else next_s,
+                "searched_s": recording.end_s if ended else next_s,
+                "gaps": json.dumps(gaps + [g for g in recording.gaps if next_s is None or g[0] < next_s]),
+                "estimated": recording.estimated,
+            }
+            with self.store.writing() as db:
+                return write_rows(db, job.id, linked, start_s, columns)
+
+        with Recording(path) as recording:
+            linked, last = Linker(1 / fps), None
+            for scene in self._in_order(look, recording.frames(fps, start_s)):
+                accepted, stretch_s = 0, (scene.offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
+                if stretch_s > start_s:
+                    accepted = commit(linked, stretch_s)
+                    linked, start_s = Linker(1 / fps), stretch_s
+                linked.add(last := scene)
+                share = scene.offset_s / max(recording.duration_s or 0, scene.offset_s + 1)
+                yield Step(job, share, 1, len(scene.boxes), accepted)
+            accepted = commit(linked, None)
+        gaps += recording.gaps
+        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps) if gaps else None)
+
+    def _row(self, job: Job) -> sqlite3.Row:
+        with self.store.reading() as db:
+            return db.execute("SELECT * FROM files WHERE id = ?", (job.id,)).fetchone()
+
+    def _is_indexed(self, job: Job, row: sqlite3.Row, digest: str) -> bool:
+        return row["complete"] and (row["sha256"], row["sampling"]) == (
+            digest,
+            sampling_of(self.meta, job.file.recording),
+        )
+
+    def _columns(
+        self, job: Job, digest: str | None, recorded: datetime | None, duration_s: float, scene: Sightings | None
+    ) -> dict[str, Any]:
+        columns = origin_columns(job.file, recorded, duration_s) | {"sha256": digest, "hashed_size": job.file.size}
+        if scene and not self.meta["crops"]:
+            columns["min_height"] = self.meta["min_height"] or default_min_height(scene.height, scene.width)
+        return columns | {"sampling": sampling_of(self.meta, job.file.recording), "problem": None}
+
+    def _keep(self, job: Job) -> Step:
+        """The file has a new date and the content that it had. The time first given to it stands."""
+        with self.store.writing() as db:
+            update_file(db, job.id, waiting=False, problem=None)
+            announce(db, rewritten=False)
+        return Step(job, 1, outcome="unchanged")
+
+    def _skip(self, job: Job, error: MediaError | OSError) -> Step:
+        """Rows from an earlier, readable state stay. A fault of the drive is tried again by the next build."""
+        cause = error if isinstance(error, OSError) else error.__cause__
+        passing = isinstance(cause, OSError) and cause.errno is not None and type(cause).__module__ == "builtins"
+        problem = str(getattr(error, "strerror", None) or error)
+        with self.store.writing() as db:
+            sampling = self._sampling_after_failure(db, job)
+            update_file(db, job.id, waiting=passing, problem=problem, **sampling)
+            announce(db, rewritten=False)
+        return Step(job, 1, outcome="skipped", problem=problem)
+
+    def _sampling_after_failure(self, db: sqlite3.Connection, job: Job) -> dict[str, Any]:
+        """Note the options that were tried, so that the file waits for a change. Rows of other options are stale."""
+        tried = sampling_of(self.meta, job.file.recording)
+        if db.execute("SELECT sampling FROM files WHERE id = ?", (job.id,)).fetchone()[0] == tried:
+            return {}
+        return {"sampling": tried, "complete": False, "resume_s": 0}

@@ -1,0 +1,148 @@
+"""`python -m index.manage`: look into an index, and work on its cases."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from index.options import add_filters, add_index, add_json, filters_of
+from index.printing import appearance_line, camera_lines, clock, print_json, print_text
+from index.reader import Index
+from mos_model.command import positive_float, positive_int, run, say
+
+Action = Callable[[Index, argparse.Namespace], None]
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m index.manage", description="Look into an index.")
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def add(name: str, action: Action, explanation: str) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=explanation, description=explanation)
+        command.set_defaults(action=action)
+        add_index(command)
+        add_json(command)
+        return command
+
+    add("status", _status, "what the index holds, and which files it could not read")
+    command = add("sightings", _sightings, "every person's box in every scene")
+    command.add_argument("--rejected", action="store_true", help="also those not taken for people")
+    add_filters(add("coverage", _coverage, "which cameras and minutes a search looks at"))
+    command = add("browse", _browse, "who was there around a time")
+    command.add_argument("time")
+    command.add_argument("--camera", action="append", default=[], metavar="NAME")
+    command.add_argument("--minutes", type=positive_float, default=2, metavar="N", help="before and after (2)")
+    command.add_argument("--top", type=positive_int, default=60, metavar="N", help="at most this many (60)")
+    add("cases", _cases, "list the cases")
+    command = add("case", _case, "open or change a case")
+    command.add_argument("name")
+    command.add_argument("--add", nargs="+", default=[], metavar="PICTURE", help="pictures of the person")
+    for verb in ("confirm", "reject", "clear"):
+        command.add_argument(f"--{verb}", nargs="+", type=positive_int, default=[], metavar="APPEARANCE")
+    command.add_argument("--undo", action="store_true", help="take back the latest mark")
+    command.add_argument("--delete", action="store_true", help="remove the case, with its pictures and marks")
+    add("route", _route, "where a case's person was, in order of time").add_argument("name")
+
+    options = parser.parse_args(argv)
+    return run(lambda: options.action(Index(options.index, device="cpu"), options) or 0)
+
+
+def _status(index: Index, options: argparse.Namespace) -> None:
+    status = index.status()
+    if options.json:
+        return print_json(status)
+    print_text(f"Gallery: {status.gallery}")
+    print_text(f"Model: {status.fingerprint}")
+    print_text(f"Cameras: {', '.join(status.cameras)}")
+    print_text(f"Files: {status.files} indexed, {status.waiting} waiting")
+    print_text(f"Appearances: {status.appearances}, with {status.sightings} sightings; {status.rejected} more rejected")
+    for trouble in status.problems:
+        print_text(f"{trouble.state.capitalize()}: {trouble.path}: {trouble.cause}")
+    return None
+
+
+def _sightings(index: Index, options: argparse.Namespace) -> None:
+    for seen in index.sightings(rejected=options.rejected):
+        if options.json:
+            print_json(seen)
+        else:
+            box = ",".join(f"{edge:.0f}" for edge in seen.box)
+            judged = f"{seen.confidence:.2f}  appearance {seen.appearance}{' (rejected)' if seen.rejected else ''}"
+            print_text(f"{seen.camera}  {clock(seen.time)}  {seen.path}  box {box}  {judged}")
+
+
+def _coverage(index: Index, options: argparse.Namespace) -> None:
+    coverage = index.coverage(filters_of(options))
+    for camera in coverage.cameras:
+        if options.json:
+            print_json(camera)
+        else:
+            for line in camera_lines(camera):
+                print_text(line)
+    for trouble in coverage.unlisted:
+        say(f"Cannot read {trouble.path}: {trouble.cause}.")
+
+
+def _browse(index: Index, options: argparse.Namespace) -> None:
+    found = index.browse(options.time, options.camera, options.minutes, options.top)
+    for appearance in found:
+        if options.json:
+            print_json(appearance)
+        else:
+            print_text(appearance_line(appearance))
+    if not found:
+        say(f"Nobody is indexed around {clock(index.moment(options.time))}. The `coverage` action shows what is.")
+
+
+def _cases(index: Index, options: argparse.Namespace) -> None:
+    for name in index.cases.all():
+        _print_case(index, name, options)
+
+
+def _case(index: Index, options: argparse.Namespace) -> None:
+    crops = [index.crop_of(picture) for picture in options.add]
+    marks = [
+        (index.appearance(appearance).appearance, verdict)
+        for verdict, appearances in (
+            ("confirmed", options.confirm),
+            ("rejected", options.reject),
+            (None, options.clear),
+        )
+        for appearance in appearances
+    ]
+    case = index.cases.named(options.name, create=bool(crops or marks))
+    if options.delete:
+        return case.delete()
+    if options.undo and not case.undo():
+        say("There is no mark to undo.")
+    for crop in crops:
+        case.add_crop(crop)
+    for appearance, verdict in marks:
+        case.mark(appearance, verdict)  # type: ignore[arg-type]
+    return _print_case(index, case.name, options)
+
+
+def _print_case(index: Index, name: str, options: argparse.Namespace) -> None:
+    query = index.cases.named(name).query()
+    if options.json:
+        print_json(
+            {"name": name, "pictures": len(query.crops), "confirmed": query.confirmed, "rejected": query.rejected}
+        )
+    else:
+        print_text(
+            f"{name}: {len(query.crops)} pictures, {len(query.confirmed)} confirmed, {len(query.rejected)} rejected"
+        )
+
+
+def _route(index: Index, options: argparse.Namespace) -> None:
+    route = index.route(index.cases.named(options.name).query())
+    last = route.last_confirmed
+    say(f"Last confirmed: {last.camera}, {clock(last.end)}." if last else "No hit is confirmed yet.")
+    for hit in sorted((hit for lane in route.lanes.values() for hit in lane), key=lambda hit: hit.start.timestamp()):
+        if options.json:
+            print_json(hit)
+        else:
+            print_text(appearance_line(hit))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

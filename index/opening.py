@@ -1,0 +1,134 @@
+"""Opening an index for a build: one writer, one gallery, one model."""
+
+import os
+import shutil
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from export.bundle import Bundle
+from export.cache import bundle_folder, model_fingerprint
+from export.manifest import GRAPHS, Manifest
+from index import limits
+from index.site import SETTINGS_NAME, write_template
+from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
+from mos_model import STARTER
+from mos_model.command import Device
+from mos_model.errors import MosError
+from mos_model.files import sha256
+
+DEFAULT_FPS = 3.0
+LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
+FILES_COMPARED = 9
+
+
+def model_folder(store: Store, model: Path | None) -> Path:
+    """The index's own bundle, or `model` if that is the same model in another form."""
+    if model is None:
+        return store.folder / BUNDLE_NAME
+    if model_fingerprint(model) != store.meta()["fingerprint"]:
+        raise MosError(
+            f"The index {store.folder} was made with another model than {model}. "
+            "Leave out --model, or build into a new --index."
+        )
+    return bundle_folder(model)
+
+
+@contextmanager
+def open_for_build(
+    gallery: Path,
+    folder: Path,
+    model: Path | None,
+    fps: float | None,
+    min_height: float | None,
+    crops: bool,
+    device: Device,
+    threads: int,
+) -> Iterator[tuple[Store, Bundle]]:
+    """Everything is checked before anything is written. An option left out stays as the index has it."""
+    if not gallery.is_dir():
+        cause = "is a file" if gallery.exists() else "does not exist"
+        raise MosError(f"The gallery {gallery} {cause}. Name a folder of pictures or recordings.")
+    if fps is not None and not 0 < fps < float("inf"):
+        raise MosError("--fps must be a number above zero.")
+    if min_height is not None and not min_height >= limits.MIN_HEIGHT_PX:
+        raise MosError(f"--min-height must be at least {limits.MIN_HEIGHT_PX} pixels.")
+    gallery = gallery.resolve()
+    if (folder / DATABASE_NAME).exists():
+        source = model_folder(_checked(Store(folder), gallery, crops), model)
+    elif (
+        folder.exists() and not (folder / WRITER_NAME).exists() and set(os.listdir(folder)) - {SETTINGS_NAME, LOCK_NAME}
+    ):
+        raise MosError(f"{folder} holds other files and no index. Give --index a new or empty folder.")
+    else:
+        source = bundle_folder(model or STARTER)
+    bundle = Bundle.open(source, device, threads)
+    bundle.runner("embedder")  # refuses a device that is not there
+
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _sole_writer(folder):
+        if not (folder / DATABASE_NAME).exists():
+            _copy_bundle(source, folder / BUNDLE_NAME)
+            write_template(folder)
+            identity = {"gallery": str(gallery), "fingerprint": bundle.manifest.fingerprint, "crops": crops}
+            Store.create(folder, **identity, fps=DEFAULT_FPS, min_height=None)
+        store = _checked(Store(folder), gallery, crops)  # again: another build may have made it meanwhile
+        model_folder(store, source)
+        given = {name: float(value) for name, value in {"fps": fps, "min_height": min_height}.items() if value}
+        with store.writing() as db:
+            set_meta(db, gallery=str(gallery), **given)
+            announce(db, rewritten=False)
+        yield store, bundle
+
+
+def _checked(store: Store, gallery: Path, crops: bool) -> Store:
+    meta = store.meta()
+    if Path(meta["gallery"]) != gallery and not _same_files(store, gallery):
+        raise MosError(
+            f"The index {store.folder} belongs to the gallery {meta['gallery']}. Use a new --index for this one."
+        )
+    if crops and not meta["crops"]:
+        raise MosError(f"The index {store.folder} holds scenes. Use a new --index for --crops.")
+    return store
+
+
+def _same_files(store: Store, gallery: Path) -> bool:
+    """Whether most of the index's files are in `gallery`, and most of a few of them hold what they held."""
+    with store.reading() as db:
+        rows = db.execute("SELECT * FROM files WHERE sha256 NOT NULL AND NOT missing ORDER BY hashed_size").fetchall()
+        if not rows:
+            return not db.execute("SELECT 1 FROM files WHERE sha256 NOT NULL").fetchone()
+    there = [row for row in rows if (gallery / row["path"]).is_file()]
+    if len(there) <= len(rows) / 2:
+        return False
+    compared = there[:: -(-len(there) // FILES_COMPARED)]
+    return sum(sha256(gallery / r["path"], r["hashed_size"]) == r["sha256"] for r in compared) > len(compared) / 2
+
+
+@contextmanager
+def _sole_writer(folder: Path) -> Iterator[None]:
+    """The operating system drops the lock when its holder dies, so none goes stale."""
+    lock = FileLock(folder / LOCK_NAME, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        writer = "another process"
+        with suppress(OSError):
+            writer = (folder / WRITER_NAME).read_text()
+        raise MosError(f"The index {folder} is being built by {writer}. Wait for it, or stop it.") from None
+    try:
+        (folder / WRITER_NAME).write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        yield
+    finally:
+        lock.release()
+
+
+def _copy_bundle(source: Path, target: Path) -> None:
+    manifest = Manifest.read(source)
+    target.mkdir(exist_ok=True)
+    for graph in GRAPHS:
+        shutil.copyfile(manifest.checked_path(source, graph), manifest.graph_path(target, graph))
+    manifest.write(target)

@@ -1,0 +1,67 @@
+"""Answers as lines of text or of JSON, for the commands."""
+
+import json
+from dataclasses import is_dataclass
+from datetime import datetime
+
+from index.answers import Appearance, Hit
+from index.coverage import CameraCoverage, Coverage
+from mos_model.command import printable
+
+
+def print_json(answer: object, **more: object) -> None:
+    print(json.dumps(more | (answer if isinstance(answer, dict) else vars(answer)), default=_plain))
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds" if value.microsecond else "seconds")
+    if is_dataclass(value):
+        return vars(value)
+    raise TypeError(f"{type(value)} has no JSON form")
+
+
+def print_text(line: str) -> None:
+    print(printable(line))
+
+
+def clock(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M:%S}"
+
+
+def appearance_line(found: Appearance) -> str:
+    where = found.path if found.offset_s is None else f"{found.path} at {found.offset_s:.1f} s"
+    box = ",".join(f"{edge:.0f}" for edge in found.box)
+    time = clock(found.time) + (" (a guess)" if found.time_source == "modified" else "")
+    line = f"{found.camera}  {time}  {where}  box {box}  appearance {found.appearance}"
+    if isinstance(found, Hit):
+        return f"{found.rank:>3}  {found.score:5.2f} {'confirmed' if found.confirmed else found.strength:<9} {line}"
+    return line
+
+
+def coverage_line(coverage: Coverage) -> str:
+    """All the cameras in one line."""
+    cameras = coverage.cameras
+    minutes, pictures = sum(camera.minutes for camera in cameras), sum(camera.pictures for camera in cameras)
+    line = f"Searched {minutes:.1f} min of recordings and {pictures} pictures from {len(cameras)} cameras."
+    troubles = [*coverage.unlisted, *(trouble for camera in cameras for trouble in camera.troubles)]
+    states = [trouble.state for trouble in troubles]
+    if states:
+        counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+        line += f" Files: {counts}; `python -m index.manage coverage` lists them."
+    return line
+
+
+def camera_lines(camera: CameraCoverage) -> list[str]:
+    if camera.first and camera.last:
+        line = f"{camera.minutes:.1f} min and {camera.pictures} pictures, {clock(camera.first)} to {clock(camera.last)}"
+    else:
+        line = "nothing searched"
+    line += f", people of {camera.min_height:.0f} px and more" if camera.min_height else ""
+    line += "; times guessed from file dates" if camera.times_guessed else ""
+    line += f"; {camera.ignored_regions} regions ignored" if camera.ignored_regions else ""
+    return [
+        f"{camera.camera}: {line}",
+        *(f"  no recording searched from {clock(start)} to {clock(end)}" for start, end in camera.unsearched),
+        *(f"  {trouble.state}: {trouble.path}: {trouble.cause}" for trouble in camera.troubles),
+    ]

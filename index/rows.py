@@ -1,0 +1,62 @@
+"""Writing what was found in a file."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from index.crops import unit
+from index.gallery import GalleryFile
+from index.linking import Linker
+from index.origin import camera_of, clock_of
+from index.store import VECTOR_TYPE, Connection, announce, update_file
+from index.tracks import Track
+
+
+def origin_columns(file: GalleryFile, recorded: datetime | None, duration_s: float) -> dict[str, Any]:
+    clock = clock_of(file.path, recorded, file.mtime_ns / 1e9, duration_s)
+    return {
+        "camera": camera_of(file.path),
+        "clock": clock.seconds,
+        "clock_local": clock.local,
+        "clock_source": clock.source,
+        "recorded": recorded and recorded.isoformat(),
+        "duration_s": duration_s,
+    }
+
+
+def write_rows(db: Connection, file: int, linked: Linker, from_s: float, columns: dict[str, Any]) -> int:
+    """Replace a file's appearances from `from_s` on, and update its columns. Returns how many were accepted."""
+    dropped = db.execute("DELETE FROM appearances WHERE file = ? AND start_s >= ?", (file, from_s - 1e-6)).rowcount
+    clock = db.execute("SELECT clock FROM files WHERE id = ?", (file,)).fetchone()[0]
+    update_file(db, file, **columns)
+    announce(db, rewritten=dropped > 0 or (from_s > 0 and columns["clock"] != clock))
+    written = [_write_track(db, file, track) for track in linked.tracks]
+    pairs = [(written[a][0], written[b][0]) for a, b in linked.strangers if written[a][1] and written[b][1]]
+    db.executemany("INSERT INTO strangers VALUES (?, ?)", pairs)
+    return sum(accepted for _, accepted in written)
+
+
+def _write_track(db: Connection, file: int, track: Track) -> tuple[int | None, bool]:
+    """The new appearance's id, and whether the detection mixture accepts any of its crops."""
+    shots = track.shots()
+    accepted = bool(max(shot.margin for shot in shots) >= 0)
+    vector = unit(np.sum([shot.vector for shot in shots], axis=0)).astype(VECTOR_TYPE)
+    best = shots[0].offset_s, track.width, track.height, *_edges(shots[0].box)
+    row = file, track.offsets[0], track.offsets[-1], *best, *track.reach().tolist(), track.still(), not accepted
+    values = ", ".join("?" * (len(row) + 1))
+    appearance = db.execute(f"INSERT INTO appearances VALUES (NULL, {values})", (*row, vector.tobytes())).lastrowid
+    seen = zip(track.offsets, track.boxes, track.confidences, strict=True)
+    db.executemany(
+        "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [(appearance, offset_s, *_edges(box), round(confidence, 4)) for offset_s, box, confidence in seen],
+    )
+    db.executemany(
+        "INSERT INTO crops VALUES (?, ?, ?, ?)",
+        [(appearance, rank, shot.offset_s, shot.crop) for rank, shot in enumerate(shots)],
+    )
+    return appearance, accepted
+
+
+def _edges(box: np.ndarray) -> list[float]:
+    return [round(edge, 1) for edge in box.tolist()]
