@@ -14,6 +14,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from mos_model.devices import half_precision, mixed_precision
 from mos_model.errors import MosError
 from training.objectives.base import Objective
 from training.resume import restore_state, save_state
@@ -34,13 +35,6 @@ def rate_factor(step: int, steps: int) -> float:
     return LAST_RATE + (1 - LAST_RATE) * (1 + math.cos(math.pi * (step - rise) / (steps - rise))) / 2
 
 
-def half_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that this hardware computes natively, if any."""
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
-
-
 def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Path, device: torch.device) -> None:
     """Train until `steps`, carrying on from the state in `folder` if there is one.
 
@@ -49,8 +43,7 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
     trained = nn.ModuleList(objectives).to(device).train()
     optimiser = torch.optim.AdamW([g for o in objectives for g in o.parameter_groups() if g["params"]], fused=True)
     peaks = [group["lr"] for group in optimiser.param_groups]
-    precision = half_precision(device)
-    scaler = torch.amp.GradScaler(device.type, enabled=precision == torch.float16)
+    scaler = torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
     state, log = folder / STATE_NAME, _Log(folder / METRICS_NAME)
     done = restore_state(state, trained, optimiser, scaler) if state.exists() else 0
     log.keep_until(done)
@@ -63,7 +56,7 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * rate_factor(step, steps)
             for objective, batch in zip(objectives, batches, strict=True):
-                with torch.autocast(device.type, precision, enabled=precision is not None):
+                with mixed_precision(device):
                     losses = objective.losses(batch, step / steps)
                 log.add(step, {name: loss.item() for name, loss in losses.items()})
                 scaler.scale(torch.stack(list(losses.values())).sum()).backward()

@@ -44,7 +44,9 @@ def _yolo_scene(picture: Path, label: Path) -> Scene:
     ignored: list[list[float]] = []
     objects: list[list[float]] = []
     for kind, x, y, w, h, *rest in numbers_in(label, None, 5) if label.exists() else ():
-        if len(rest) > 1 and len(rest) % 3 or max(x, y, w, h) > 1.5:
+        # After a box there may be a confidence, or key points with a visibility each. Anything else is an outline.
+        key_points = len(rest) % 3 == 0 and set(rest[2::3]) <= {0, 1, 2}
+        if not (len(rest) == 1 or key_points) or max(x, y, w, h) > 1.5:
             raise MosError(f"{label}: a row must be `class x y width height`, in shares of the picture's size.")
         box = [(x - w / 2) * width, (y - h / 2) * height, (x + w / 2) * width, (y + h / 2) * height]
         (people if kind == YOLO_PERSON else ignored if kind == YOLO_IGNORED else objects).append(box)

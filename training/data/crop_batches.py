@@ -30,6 +30,8 @@ class IdentityPool:
             for crop in part.train:
                 grouped[number, crop.person].append(crop)
         self.people: list[list[Crop]] = [crops for crops in grouped.values() if len(crops) > 1]
+        self.origins = np.array([number for (number, _), crops in grouped.items() if len(crops) > 1])
+        """Each person's data set."""
         weights = np.minimum([len(crops) for crops in self.people], MOST_WEIGHT)
         self._chances = weights / max(weights.sum(), 1)
 

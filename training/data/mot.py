@@ -43,9 +43,11 @@ def _frame_rate(info: Path) -> float:
     parser = configparser.ConfigParser()
     try:
         parser.read(info, "utf-8-sig")
-        return parser.getfloat("Sequence", "frameRate", fallback=30)
+        if not (rate := parser.getfloat("Sequence", "frameRate", fallback=30)) > 0:
+            raise ValueError("frameRate must be above zero")
     except (configparser.Error, ValueError) as error:
         raise MosError(f"Cannot read {info}: {' '.join(str(error).split())}") from error
+    return rate
 
 
 def _rows_by_frame(path: Path) -> dict[int, list[list[float]]]:

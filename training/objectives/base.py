@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from mos_model.compact import Ranges
+
 Batch = TypeVar("Batch")
 ParameterGroup = dict[str, Any]
 
@@ -27,8 +29,8 @@ class Objective(nn.Module, ABC, Generic[Batch]):
         """Weighted losses, by name. `progress` runs from 0 to 1."""
 
     @abstractmethod
-    def finish(self, rng: Generator) -> None:
-        """Measure what the checkpoint stores beside its weights."""
+    def finish(self, rng: Generator) -> Ranges:
+        """Measure what the checkpoint stores beside its weights, and return its layers' activation ranges."""
 
     def notes(self) -> dict[str, Any]:
         """Anything else for the metrics log."""

@@ -9,9 +9,11 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from mos_model.compact import Ranges
 from mos_model.embedder import Embedder
 from mos_model.resizing import resize
 from mos_model.router import TASKS
+from training.calibration import calibrate
 from training.data import augment
 from training.data.crop_batches import IdentityPool, draw_candidates, vary
 from training.data.scene_batches import ScenePool
@@ -41,7 +43,8 @@ class Embedding(Objective[CropBatch]):
         self, embedder: Embedder, domain: int, identities: IdentityPool, scenes: ScenePool | None, batch: int = 64
     ) -> None:
         super().__init__()
-        self.embedder, self.domain, self.identities, self.scenes, self.batch = embedder, domain, identities, scenes, batch
+        self.embedder, self.domain = embedder, domain
+        self.identities, self.scenes, self.batch = identities, scenes, batch
         self.size = embedder.config.crop_width, embedder.config.crop_height
         self.classifier = nn.Linear(2 * embedder.config.width, len(identities.people), bias=False)
         nn.init.normal_(self.classifier.weight, std=0.001)
@@ -54,7 +57,9 @@ class Embedding(Objective[CropBatch]):
         downward = [*reversed(net.mixture.blocks), *reversed(net.trunk), net.tokeniser]
         rates = [(part, TOP_RATE * RATE_PER_BLOCK**depth) for depth, part in enumerate(downward)]
         rates += [(net.mixture.pool, TOP_RATE), (embedding.identity_norm, TOP_RATE), (net.mixture.router, ROUTER_RATE)]
-        rates += [(part, NEW_RATE) for part in (self.classifier, embedding.detection_projection, embedding.detection_norm)]
+        rates += [
+            (part, NEW_RATE) for part in (self.classifier, embedding.detection_projection, embedding.detection_norm)
+        ]
         rates += [(embedding.length_norm, LENGTH_RATE)]
         return [group for part, rate in rates for group in groups(part.parameters(), rate, DECAY)]
 
@@ -93,5 +98,5 @@ class Embedding(Objective[CropBatch]):
         gates = self.embedder.mixture.mean_gates[self.domain].tolist()
         return {f"{task}_gates": [round(g, 3) for g in row] for task, row in zip(TASKS, gates, strict=True)}
 
-    def finish(self, rng: Generator) -> None:
-        pass
+    def finish(self, rng: Generator) -> Ranges:
+        return calibrate(self.embedder, self.domain, self.identities, self.scenes, rng)

@@ -7,7 +7,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from mos_model.compact import Ranges
 from mos_model.proposer import STRIDES, Proposer, cell_centres
+from training.calibration import activation_ranges
 from training.data.scene_batches import ScenePool, Window, draw_window
 from training.losses.dense import dense_losses
 from training.objectives.base import Objective, ParameterGroup, groups
@@ -20,7 +22,7 @@ class Proposing(Objective[list[Window]]):
 
     def __init__(self, proposer: Proposer, scenes: ScenePool, batch: int = 16) -> None:
         super().__init__()
-        self.proposer = proposer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.proposer = proposer.to(memory_format=torch.channels_last)
         self.proposer.stem.requires_grad_(False)
         self.scenes, self.batch = scenes, batch
         side = proposer.config.window
@@ -45,8 +47,10 @@ class Proposing(Objective[list[Window]]):
         ignored = [torch.from_numpy(window.ignored).to(boxes) for window in batch]
         return dense_losses(logits, boxes, self.cells, people, ignored)
 
-    def finish(self, rng: Generator) -> None:
-        self._propose(self.draw(rng))
+    def finish(self, rng: Generator) -> Ranges:
+        with activation_ranges(self.proposer) as ranges:
+            self._propose(self.draw(rng))
+        return ranges
 
     def _propose(self, batch: list[Window]) -> tuple[Tensor, Tensor]:
         return self.proposer(torch.from_numpy(np.stack([window.pixels for window in batch])).to(self.cells.device))

@@ -1,0 +1,45 @@
+"""A run's folder, which belongs to one command."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from mos_model.errors import MosError
+from mos_model.files import replacing
+from training.loop import STATE_NAME
+
+SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
+
+
+@contextmanager
+def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+    """Hold a folder that is new, empty, or that of an earlier run with the same `settings`."""
+    record = folder / SETTINGS_NAME
+    if folder.exists() and not record.exists() and any(path.name != LOCK_NAME for path in folder.iterdir()):
+        raise MosError(f"{folder} holds other files. Name a new or empty folder with --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / LOCK_NAME, blocking=False):
+            if (folder / STATE_NAME).exists():
+                _check_same(record, settings)
+            with replacing(record) as partial:
+                partial.write_text(json.dumps(settings, indent=2))
+            yield
+    except Timeout as error:
+        raise MosError(f"Another run is training into {folder}. Wait for it, or name another --out.") from error
+
+
+def _check_same(record: Path, settings: dict[str, Any]) -> None:
+    try:
+        stored = json.loads(record.read_bytes())
+    except ValueError as error:
+        raise MosError(f"{record} is damaged. Name another --out.") from error
+    if changed := [f"--{name}" for name, value in settings.items() if stored.get(name) != value]:
+        raise MosError(
+            f"{record.parent} holds a run with another {', '.join(changed)} (see {record.name}). "
+            "Repeat its command to resume it, or name another --out."
+        )
