@@ -59,7 +59,8 @@ class Embedder(nn.Module):
     def forward(self, crops: Tensor, domain: int, routes: Routes | None) -> tuple[Tensor, Tensor]:
         """Unit vectors, (n, dimensions), and margins, (n,): a crop with a negative margin is not a person."""
         detection, identity = self.mix(crops, domain, routes)
-        vectors = F.normalize(F.linear(self.embedding.identity(identity, domain), self.axes[domain]), dim=1)
+        projected = F.linear(self.embedding.identity(identity, domain), self.axes[domain])
+        vectors = F.normalize(projected.float(), dim=1)  # a length that is off in the third digit reorders hits
         return vectors, self.embedding.person_logit(detection, domain) - self.threshold[domain]
 
 

@@ -45,7 +45,7 @@ def activation_ranges(module: nn.Module) -> Iterator[Ranges]:
 def calibrate(
     embedder: Embedder, domain: int, identities: IdentityPool, scenes: ScenePool | None, rng: Generator
 ) -> Ranges:
-    """Fill the embedder's buffers for a domain. Without `scenes` nothing taught it what to reject, so it accepts all."""
+    """Fill the embedder's buffers for a domain. Without `scenes` it was taught to reject nothing, so it accepts all."""
     crops, people = identities.draw(PEOPLE, CROPS_EACH, rng)
     with activation_ranges(embedder) as ranges:
         _, features = _mix(embedder, domain, crops)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mos_model.config import EmbedderConfig
+from tests.small_model import EMBEDDER
 
 
 @pytest.fixture(autouse=True)
@@ -11,4 +11,4 @@ def _seed():
 
 @pytest.fixture(scope="session")
 def small_embedder_config():
-    return EmbedderConfig(crop_height=28, crop_width=14, patch=7, width=16, heads=2, trunk_blocks=1, dimensions=8)
+    return EMBEDDER
