@@ -3,7 +3,9 @@
 from index.answers import Appearance, Box, Card, Filters, Hit, Query, Sighting
 from index.builder import Progress, build_index
 from index.cases import Case
+from index.clips import write_clip
 from index.coverage import CameraCoverage, Coverage, Trouble
+from index.handover import preview, write_handover
 from index.queries import ChoosePersonError
 from index.reader import Index
 from index.route import Route
@@ -29,4 +31,7 @@ __all__ = [
     "Status",
     "Trouble",
     "build_index",
+    "preview",
+    "write_clip",
+    "write_handover",
 ]

@@ -1,13 +1,17 @@
-"""`python -m index.manage`: look into an index, and work on its cases."""
+"""`python -m index.manage`: look into an index, work on its cases, and write clips and hand-overs."""
 
 import argparse
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
+from index.clips import write_clip
+from index.handover import preview, still_name, write_handover
 from index.options import add_filters, add_index, add_json, filters_of
 from index.printing import appearance_line, camera_lines, clock, print_json, print_text
 from index.reader import Index
 from mos_model.command import positive_float, positive_int, run, say
+from mos_model.errors import MosError
 
 Action = Callable[[Index, argparse.Namespace], None]
 
@@ -41,6 +45,17 @@ def main(argv: list[str] | None = None) -> int:
     command.add_argument("--undo", action="store_true", help="take back the latest mark")
     command.add_argument("--delete", action="store_true", help="remove the case, with its pictures and marks")
     add("route", _route, "where a case's person was, in order of time").add_argument("name")
+    command = add("clip", _clip, "a few seconds around an appearance, as an MP4 with the person boxed")
+    command.add_argument("appearance", type=positive_int)
+    command.add_argument("--out", type=Path, required=True, metavar="FILE")
+    command.add_argument("--force", action="store_true", help="replace a file that exists")
+    command = add("handover", _handover, "a case's confirmed hits as one zip: report, stills, clips, CSV and manifest")
+    command.add_argument("name")
+    target = command.add_mutually_exclusive_group(required=True)
+    target.add_argument("--out", type=Path, metavar="FILE", help="the zip")
+    target.add_argument("--preview", type=Path, metavar="DIR", help="write only the stills, to look at first")
+    command.add_argument("--unmasked", action="store_true", help="show whole scenes, bystanders included")
+    command.add_argument("--force", action="store_true", help="replace files that exist")
 
     options = parser.parse_args(argv)
     return run(lambda: options.action(Index(options.index, device="cpu"), options) or 0)
@@ -142,6 +157,45 @@ def _route(index: Index, options: argparse.Namespace) -> None:
             print_json(hit)
         else:
             print_text(appearance_line(hit))
+
+
+def _clip(index: Index, options: argparse.Namespace) -> None:
+    _check_target(options.out, options)
+    write_clip(index, options.appearance, options.out)
+    _print_written(options.out, options)
+
+
+def _handover(index: Index, options: argparse.Namespace) -> None:
+    case, masked = index.cases.named(options.name), not options.unmasked
+    if options.out:
+        _check_target(options.out, options)
+        write_handover(index, case, options.out, masked=masked)
+        return _print_written(options.out, options)
+    shown = enumerate(preview(index, case, masked=masked), 1)
+    stills = {options.preview / still_name(number, hit): jpeg for number, (hit, jpeg) in shown}
+    options.preview.mkdir(parents=True, exist_ok=True)
+    for path in stills:
+        _check_target(path, options)
+    for path, jpeg in stills.items():
+        path.write_bytes(jpeg)
+        _print_written(path, options)
+    return None
+
+
+def _check_target(path: Path, options: argparse.Namespace) -> None:
+    if path.is_dir():
+        raise MosError(f"{path} is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise MosError(f"There is no folder {path.parent}. Make it first.")
+    if path.exists() and not options.force:
+        raise MosError(f"{path} already exists. Choose another name, or replace it with --force.")
+
+
+def _print_written(path: Path, options: argparse.Namespace) -> None:
+    if options.json:
+        print_json({"path": str(path)})
+    else:
+        print_text(f"Wrote {path}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from index.media.pictures import MediaError
+from mos_model.resizing import resize
 
 # Width of a pixel over its height, for sizes that recorders squeeze without saying so: single fields, and "1080N".
 UNSTATED_ASPECTS = {
@@ -22,13 +23,16 @@ GREATEST_STRETCH = 4
 
 
 class Frame:
-    """`number` counts frames from where decoding began; `offset_s` is from the recording's first frame."""
+    """`number` counts frames from where decoding began; `offset_s` is from the recording's first frame.
+
+    `size` is the width and height of `pixels`.
+    """
 
     def __init__(self, number: int, offset_s: float, decoded: av.VideoFrame, aspect: float) -> None:
         self.number = number
         self.offset_s = offset_s
+        self.size = _display_size(decoded, aspect)
         self._content: av.VideoFrame | np.ndarray = decoded
-        self._aspect = aspect
         self._lock = threading.Lock()
 
     @property
@@ -36,23 +40,40 @@ class Frame:
         """(height, width, 3) uint8. Any thread may read it, also after the recording is closed."""
         with self._lock:
             if isinstance(self._content, av.VideoFrame):
-                try:
-                    self._content = _displayed(self._content, self._aspect)
-                except av.FFmpegError as error:
-                    raise MediaError(f"its frames cannot be converted to RGB ({error.strerror})") from error
+                self._content = _upright(self._content, *self.size, "BICUBIC")
             return self._content
 
+    def scaled(self, width: int, height: int) -> np.ndarray:
+        """`pixels` at another size, in an array of its own. A small size costs far less than `pixels` does."""
+        with self._lock:
+            if isinstance(self._content, av.VideoFrame):
+                return _upright(self._content, width, height, "BILINEAR")
+            return resize(self._content, width, height).copy()
 
-def _displayed(frame: av.VideoFrame, aspect: float) -> np.ndarray:
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / 90)
+
+
+def _display_size(frame: av.VideoFrame, aspect: float) -> tuple[int, int]:
     if not 1 / GREATEST_STRETCH <= aspect <= GREATEST_STRETCH:
         aspect = UNSTATED_ASPECTS.get((frame.width, frame.height), 1.0)
     # Stretch the short side: shrinking the long one would throw detail away.
     width, height = round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
-    quarter_turns = round(frame.rotation / 90)
-    if frame.interlaced_frame:
-        frame = _top_field(frame)
-    rgb = VideoReformatter().reformat(frame, width, height, "rgb24", interpolation="BICUBIC", threads=1)
-    return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), quarter_turns))
+    return (height, width) if _quarter_turns(frame) % 2 else (width, height)
+
+
+def _upright(frame: av.VideoFrame, width: int, height: int, interpolation: str) -> np.ndarray:
+    turns = _quarter_turns(frame)
+    if turns % 2:
+        width, height = height, width
+    try:
+        if frame.interlaced_frame:
+            frame = _top_field(frame)
+        rgb = VideoReformatter().reformat(frame, width, height, "rgb24", interpolation=interpolation, threads=1)
+    except av.FFmpegError as error:
+        raise MediaError(f"its frames cannot be converted to RGB ({error.strerror})") from error
+    return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
 
 
 def _top_field(frame: av.VideoFrame) -> av.VideoFrame:

@@ -1,0 +1,98 @@
+"""The hand-over's report: one page of HTML that runs no script and loads nothing from elsewhere."""
+
+import base64
+import html
+from datetime import datetime
+from pathlib import Path
+from string import Template
+
+from index.answers import Hit
+from index.coverage import CameraCoverage, Coverage
+from index.exhibits import Exhibit, zone_of
+from index.printing import camera_lines, clock
+from index.reader import STRONG_CHANCE
+from index.route import Route
+from mos_model.command import printable
+
+MASKED = (
+    "Stills and clips show only the subject’s box. All else is covered, and a frame in which the subject’s place is "
+    "not known shows nothing. Someone who passes through that box can be seen in it."
+)
+UNMASKED = "Stills and clips are not masked: they show bystanders. The subject is boxed."
+TIME_SOURCES = {
+    "name": "from the file’s name",
+    "metadata": "from the file’s metadata",
+    "modified": "a guess, from the date on which the file was last changed",
+}
+LINES_PER_CAMERA = 20
+
+
+def report(
+    name: str, made: datetime, exhibits: list[Exhibit], route: Route, coverage: Coverage, *, masked: bool
+) -> str:
+    numbers = {exhibit.hit.appearance: exhibit.number for exhibit in exhibits}
+    last = max(exhibits, key=lambda exhibit: exhibit.hit.end.timestamp())
+    stops = sorted((hit for lane in route.lanes.values() for hit in lane), key=lambda hit: hit.start.timestamp())
+    unlisted = [f"{trouble.state}: {trouble.path}: {trouble.cause}" for trouble in coverage.unlisted]
+    return Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
+        name=_text(name),
+        made=_moment(made),
+        masking=MASKED if masked else UNMASKED,
+        last_crop=_picture(last.crop, "The subject", "crop"),
+        last_camera=_text(last.hit.camera),
+        last_time=_moment(last.hit.end) + _doubt(last.hit),
+        last_number=last.number,
+        route="\n".join(_stop(hit, numbers.get(hit.appearance)) for hit in stops),
+        exhibits="\n".join(map(_exhibit, exhibits)),
+        coverage="\n".join([*map(_camera, coverage.cameras), *(f"<li>{_text(line)}</li>" for line in unlisted)]),
+        strong_chance=f"{STRONG_CHANCE:.0%}",
+    )
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _moment(time: datetime) -> str:
+    return f"{clock(time)} {zone_of(time)}"
+
+
+def _doubt(hit: Hit) -> str:
+    return " (a guess)" if hit.time_source == "modified" else " (estimated)" if hit.time_estimated else ""
+
+
+def _picture(jpeg: bytes, description: str, kind: str) -> str:
+    return f'<img class="{kind}" alt="{description}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
+
+
+def _stop(hit: Hit, number: int | None) -> str:
+    standing = f'<a href="#hit-{number}">Confirmed: hit {number}</a>' if number else "Likely, not confirmed"
+    cells = clock(hit.start) + _doubt(hit), f"{hit.end:%H:%M:%S}", _text(hit.camera), f"{hit.score:.2f}", standing
+    return f'<tr class="{"confirmed" if number else "likely"}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
+
+
+def _exhibit(exhibit: Exhibit) -> str:
+    hit = exhibit.hit
+    counted = "; counted from frames, since the file has no usable timestamps" if hit.time_estimated else ""
+    links = {"Still": exhibit.still, "Play the clip": exhibit.clip}
+    facts = {
+        "Time": f"{_moment(hit.time)}, {TIME_SOURCES[hit.time_source]}{counted}",
+        "In view": "" if hit.offset_s is None else f"{hit.start:%H:%M:%S} to {hit.end:%H:%M:%S}",
+        "Source": _text(hit.path) + ("" if hit.offset_s is None else f", at {hit.offset_s:.1f} s"),
+        "SHA-256": f"<code>{exhibit.sha256}</code>",
+        "Files": " · ".join(f'<a href="{target}">{label}</a>' for label, target in links.items() if target),
+        "Note": exhibit.note and f"<strong>{exhibit.note}</strong>",
+    }
+    scene = "" if exhibit.jpeg == exhibit.crop else _picture(exhibit.jpeg, "The scene", "scene")
+    return (
+        f'<article id="hit-{exhibit.number}"><h3>{exhibit.number}. {_text(hit.camera)}, {clock(hit.time)}</h3>'
+        f'<div class="pictures">{_picture(exhibit.crop, "The subject", "crop")}{scene}</div>'
+        f"<dl>{''.join(f'<dt>{term}</dt><dd>{fact}</dd>' for term, fact in facts.items() if fact)}</dl></article>"
+    )
+
+
+def _camera(camera: CameraCoverage) -> str:
+    summary, *details = camera_lines(camera)
+    if len(details) > LINES_PER_CAMERA:
+        details[LINES_PER_CAMERA:] = [f"and {len(details) - LINES_PER_CAMERA} more gaps or files like these"]
+    return f"<li>{_text(summary)}<ul>{''.join(f'<li>{_text(line.strip())}</li>' for line in details)}</ul></li>"
