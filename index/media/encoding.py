@@ -36,7 +36,8 @@ def write_mp4(frames: Iterable[tuple[float, np.ndarray]], size: tuple[int, int],
 
         stamp = -1
         for time_s, pixels in frames:
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            planes = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
             frame.pts = stamp = max(round(time_s * TICKS), stamp + 1)
             encode(frame)
         encode(None)

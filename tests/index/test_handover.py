@@ -109,7 +109,7 @@ def test_the_report_gives_the_last_sighting_the_route_and_the_coverage(index, tm
     text = Page(files["report.html"]).text
     assert "Last confirmed sighting entrance 2024-10-01 14:05:00 UTC" in text
     assert "2024-10-01 14:10:02 14:10:05 lifts 1.00 Likely, not confirmed" in text
-    assert "entrance: 0.1 min and 3 pictures" in text
+    assert "entrance: 6 s of recordings and 3 pictures" in text
     assert [row["camera"] for row in rows_of(files)] == ["entrance", "entrance"]
 
 
