@@ -31,7 +31,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Appearance:
-    """`box`, `time` and `offset_s` are of its best scene. Offsets are None in a picture; times are in the site's zone."""
+    """`box`, `time` and `offset_s` are of its best scene. Times are the site's; a picture has no offsets."""
 
     appearance: int
     path: str

@@ -11,6 +11,7 @@ from export.passes import DEFAULT_SHARE
 from index.builder import Progress, build_index
 from index.opening import DEFAULT_FPS
 from index.options import add_index, add_model
+from index.printing import counted
 from index.store import Store
 from mos_model.command import PARTLY_DONE, positive_float, printable, run, say
 
@@ -82,7 +83,8 @@ class _Display:
             )
         if self._bar is not None:
             self._bar.total = progress.work - self._done_before
-            self._bar.set_postfix_str(f"{progress.waiting} files to go, {progress.sightings} sightings", refresh=False)
+            figures = f"{counted(progress.waiting, 'file')} to go, {counted(progress.sightings, 'sighting')}"
+            self._bar.set_postfix_str(figures, refresh=False)
             self._bar.update(min(progress.work_done - self._done_before, self._bar.total) - self._bar.n)
             if not progress.waiting:
                 self._done_before = progress.work_done
@@ -95,10 +97,8 @@ class _Display:
 
 
 def _summary(done: Progress, store: Store) -> list[str]:
-    lines = [
-        f"Indexed {done.indexed} files in {done.seconds:.1f} s: "
-        f"{done.scenes} scenes, {done.sightings} sightings, {done.appearances} appearances."
-    ]
+    found = counted(done.scenes, "scene"), counted(done.sightings, "sighting"), counted(done.appearances, "appearance")
+    lines = [f"Indexed {counted(done.indexed, 'file')} in {done.seconds:.1f} s: {', '.join(found)}."]
     others = {
         "Unchanged": done.unchanged,
         "Renamed": done.renamed,

@@ -24,6 +24,7 @@ POLL_S, POLL_SHARE = 1.5, 0.1
 GROWING_S = 120
 """A watched file is taken once it has stopped changing, or after it has kept changing for this long."""
 MOST_INTERRUPTIONS = 8
+GALLERY_GONE = "the gallery is not there; watching goes on when it is back"
 
 
 @dataclass
@@ -113,22 +114,20 @@ class _Build:
         started, store, progress = time.monotonic(), self.indexer.store, self.progress
         try:
             listing = scan(self.indexer.gallery, store.folder)
-        except MosError as error:
+        except MosError:
             if first:
                 raise
-            progress.problems["."] = str(error)  # the drive may come back
+            progress.problems[str(self.indexer.gallery)] = GALLERY_GONE
             return started + POLL_S
-        progress.problems.pop(".", None)
-        changes = note_changes(store, self.indexer.gallery, listing)
+        changes = note_changes(store, self.indexer.gallery, listing, self._shares)
         progress.renamed += changes.renamed
         progress.missing, progress.unknown = changes.missing, listing.unknown
-        progress.problems |= dict(listing.problems)
+        present = {file.path for file in listing.files}
+        standing = {path: cause for path, cause in progress.problems.items() if path in present}
+        progress.problems = standing | changes.problems | dict(listing.problems)
         if first:
             progress.unchanged = changes.unchanged
-            with store.reading() as db:
-                skipped = db.execute("SELECT path, problem FROM files WHERE problem NOT NULL AND NOT waiting + missing")
-                progress.problems |= dict(map(tuple, skipped))
-        jobs = [job for job in changes.jobs if job.id not in self._shares and (first or self._is_ready(job))]
+        jobs = [job for job in changes.jobs if first or self._is_ready(job)]
         if jobs:
             self._runs.append(self.indexer.steps(jobs))
             self._shares |= {job.id: 0 for job in jobs}

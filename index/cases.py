@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
@@ -9,13 +10,14 @@ import numpy as np
 
 from index import limits
 from index.answers import Query, Verdict
+from index.crops import crop_pixels
 from index.records import box_of
-from index.store import Connection, Store
+from index.store import VECTOR_TYPE, Connection, Store
 from mos_model import boxes
 from mos_model.errors import MosError
 
-NEAR_S, SAME_IOU = 0.5, 0.5
-"""How close a sighting must be to a mark, after the mark's file was indexed again."""
+NEAR_S, SAME_IOU, SAME_LOOK = 0.5, 0.5, 0.6
+"""How close a sighting must be to a mark, in time, place and look, after the mark's file was indexed again."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Case:
 
     def add_crop(self, crop: bytes) -> None:
         """Add a picture of the person, as `Index.crop_of` gives it. One that the case holds is not added twice."""
+        crop_pixels(crop)  # anything else would fail every later search of the case
         with self.store.writing() as db:
             self._name(db)
             if not db.execute("SELECT 1 FROM case_crops WHERE owner = ? AND jpeg = ?", (self.id, crop)).fetchone():
@@ -55,7 +58,7 @@ class Case:
         """Confirm or reject an appearance, or with None clear its mark."""
         with self.store.writing() as db:
             self._name(db)
-            place = "SELECT NULL, ?, file, offset_s, x1, y1, x2, y2, ? FROM appearances WHERE id = ?"
+            place = "SELECT NULL, ?, file, offset_s, x1, y1, x2, y2, ?, vector FROM appearances WHERE id = ?"
             if not db.execute(f"INSERT INTO marks {place}", (self.id, verdict, appearance)).rowcount:
                 raise MosError(f"The index has no appearance {appearance}. Search again for current ones.")
 
@@ -93,7 +96,7 @@ class Cases:
         """A name that is taken gets a number."""
         name = _tidy(name)
         with self._store.writing() as db:
-            free = next(n for n in (name if k == 1 else f"{name} ({k})" for k in count(1)) if not _exists(db, n))
+            free = next(n for n in _numbered_names(name) if not _exists(db, n))
             row = db.execute("INSERT INTO cases VALUES (NULL, ?, ?) RETURNING id", (free, time.time())).fetchall()[0]
         return Case(self._store, row["id"])
 
@@ -110,10 +113,17 @@ class Cases:
 
 
 def _tidy(name: str) -> str:
-    name = " ".join(name.split())
+    name = " ".join(name.encode(errors="replace").decode().split())
     if not 0 < len(name) <= limits.CASE_NAME_LENGTH:
         raise MosError(f"A case needs a name of 1 to {limits.CASE_NAME_LENGTH} characters.")
     return name
+
+
+def _numbered_names(name: str) -> Iterator[str]:
+    yield name
+    for number in count(2):
+        suffix = f" ({number})"
+        yield name[: limits.CASE_NAME_LENGTH - len(suffix)].rstrip() + suffix
 
 
 def _exists(db: Connection, name: str) -> bool:
@@ -122,11 +132,14 @@ def _exists(db: Connection, name: str) -> bool:
 
 def _marked_appearance(db: Connection, mark: sqlite3.Row) -> int | None:
     near = db.execute(
-        """SELECT s.* FROM appearances a JOIN sightings s ON s.appearance = a.id
+        """SELECT s.*, vector FROM appearances a JOIN sightings s ON s.appearance = a.id
            WHERE file = :file AND start_s <= :high AND end_s >= :low AND s.offset_s BETWEEN :low AND :high""",
         {"file": mark["file"], "low": mark["offset_s"] - NEAR_S, "high": mark["offset_s"] + NEAR_S},
     ).fetchall()
     if not near:
         return None
     overlap = boxes.iou(np.array([box_of(mark)]), np.array([box_of(row) for row in near]))[0]
-    return near[overlap.argmax()]["appearance"] if overlap.max() >= SAME_IOU else None
+    marked, *vectors = (np.frombuffer(row["vector"], VECTOR_TYPE).astype(np.float32) for row in (mark, *near))
+    likeness = np.stack(vectors) @ marked
+    fit = (overlap + likeness) * ((overlap >= SAME_IOU) & (likeness >= SAME_LOOK))
+    return near[fit.argmax()]["appearance"] if fit.any() else None

@@ -55,8 +55,7 @@ class Catalogue:
     def rows_of(self, ids: tuple[int, ...]) -> np.ndarray:
         """Ids that are not searchable are passed over."""
         rows = np.searchsorted(self.columns["id"], ids)
-        rows = rows[rows < len(self.columns)]
-        return rows[np.isin(self.columns["id"][rows], ids)]
+        return rows[np.append(self.columns["id"], -1)[rows] == ids]
 
     def place(self, site: Site) -> None:
         """Apply the site's settings: sets `starts` and `ends`, in POSIX time."""

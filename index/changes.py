@@ -1,17 +1,20 @@
 """Comparing a gallery with its index: what is new, changed, renamed or gone."""
 
+import json
 import sqlite3
 import time
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from index.coverage import damage
 from index.gallery import GalleryFile, Listing
 from index.rows import origin_columns
-from index.store import Store, announce, get_meta, set_meta, update_file
+from index.store import Connection, Store, announce, get_meta, set_meta, update_file
 from mos_model.files import sha256
 
 
@@ -30,6 +33,8 @@ class Changes:
     unchanged: int = 0
     renamed: int = 0
     missing: int = 0
+    problems: dict[str, str] = field(default_factory=dict)
+    """By path, what is wrong with the files that were tried before and have not changed."""
 
 
 def sampling_of(meta: dict[str, Any], recording: bool) -> str:
@@ -37,60 +42,90 @@ def sampling_of(meta: dict[str, Any], recording: bool) -> str:
     return f"{meta['fps'] if recording else None} {meta['min_height']}"
 
 
-def _stored_origin(file: GalleryFile, row: sqlite3.Row) -> dict[str, Any]:
-    """For a file whose content is known, but whose name has changed."""
-    return origin_columns(file, row["recorded"] and datetime.fromisoformat(row["recorded"]), row["duration_s"])
+def note_changes(store: Store, gallery: Path, listing: Listing, busy: Container[int]) -> Changes:
+    """Enter the listing in the index. A file that is gone is flagged, and keeps its rows.
 
-
-def note_changes(store: Store, gallery: Path, listing: Listing) -> Changes:
-    """Enter the listing in the index. A file that is gone is flagged, and keeps its rows."""
+    The files in `busy` have a job. They are left as they are, so that a change to one is still news when its job ends.
+    """
     with store.reading() as db:
         meta = get_meta(db)
         known = {row["path"]: row for row in db.execute("SELECT * FROM files")}
     present = {file.path for file in listing.files}
     gone = {path: row for path, row in known.items() if path not in present}
     renamed = _renamed(gallery, [file for file in listing.files if file.path not in known], gone)
-    changes = Changes(renamed=len(renamed), missing=len(gone))
+    changes, starts = Changes(), dict[Job, float]()
 
     with store.writing() as db:
-        before, starts = db.total_changes, {}
+        before = db.total_changes
         for file in listing.files:
             row = known.get(file.path) or renamed.get(file.path)
-            seen = {"path": file.path, "size": file.size, "mtime_ns": file.mtime_ns, "missing": False}
             if row is None:
-                new = seen | origin_columns(file, None, 0) | {"recording": file.recording, "first_seen": time.time()}
-                insert = f"INSERT INTO files ({', '.join(new)}) VALUES ({', '.join('?' * len(new))}) RETURNING id"
-                job = Job(db.execute(insert, tuple(new.values())).fetchone()[0], file)
-                starts[job] = new["clock"]
-                continue
-            touched = file.path in known and (row["size"], row["mtime_ns"]) != (file.size, file.mtime_ns)
-            waiting = row["waiting"] or touched or row["sampling"] != sampling_of(meta, file.recording)
-            if file.path in renamed:
-                update_file(db, row["id"], **seen, **_stored_origin(file, row), waiting=waiting)
-            elif touched or row["missing"] or waiting != row["waiting"]:
-                update_file(db, row["id"], **seen, waiting=waiting)
-            if waiting:
-                starts[Job(row["id"], file)] = row["clock"]
-            elif file.path in known and not row["problem"]:
-                changes.unchanged += 1
-        db.executemany("UPDATE files SET missing = 1 WHERE id = ? AND NOT missing", [(r["id"],) for r in gone.values()])
+                origin = origin_columns(file, None, 0)
+                starts[Job(_add_file(db, file, origin), file)] = origin["clock"]
+            elif row["id"] not in busy:
+                changes.renamed += file.path in renamed
+                if _note_file(db, file, row, sampling_of(meta, file.recording)):
+                    starts[Job(row["id"], file)] = row["clock"]
+                elif problem := row["problem"] or damage(json.loads(row["gaps"])):
+                    changes.problems[file.path] = problem
+                else:
+                    changes.unchanged += file.path in known
+        for row in gone.values():
+            if row["id"] not in busy:
+                changes.missing += _note_gone(db, row, listing)
         if [tuple(problem) for problem in meta["problems"]] != listing.problems:
             set_meta(db, problems=listing.problems)
         if db.total_changes > before:
-            announce(db, rewritten=bool(renamed))
+            announce(db, rewritten=changes.renamed > 0)
     changes.jobs = sorted(starts, key=lambda job: -starts[job])
     return changes
 
 
+def _seen(file: GalleryFile) -> dict[str, Any]:
+    return {"path": file.path, "size": file.size, "mtime_ns": file.mtime_ns, "missing": False}
+
+
+def _add_file(db: Connection, file: GalleryFile, origin: dict[str, Any]) -> int:
+    new = _seen(file) | origin | {"recording": file.recording, "first_seen": time.time()}
+    insert = f"INSERT INTO files ({', '.join(new)}) VALUES ({', '.join('?' * len(new))}) RETURNING id"
+    return db.execute(insert, tuple(new.values())).fetchall()[0]["id"]
+
+
+def _note_file(db: Connection, file: GalleryFile, row: sqlite3.Row, sampling: str) -> bool:
+    """Bring a known file's row up to date. True if the file waits."""
+    renamed = file.path != row["path"]
+    touched = not renamed and (row["size"], row["mtime_ns"]) != (file.size, file.mtime_ns)
+    waiting = bool(row["waiting"] or touched or row["sampling"] != sampling)
+    if renamed:
+        origin = origin_columns(file, row["recorded"] and datetime.fromisoformat(row["recorded"]), row["duration_s"])
+        if origin["clock_source"] == row["clock_source"] == "modified":
+            del origin["clock"]  # a copy has a later date, which is a worse guess
+        update_file(db, row["id"], **_seen(file), **origin, waiting=waiting)
+    elif touched or row["missing"] or waiting != row["waiting"]:
+        update_file(db, row["id"], **_seen(file), waiting=waiting)
+    return waiting
+
+
+def _note_gone(db: Connection, row: sqlite3.Row, listing: Listing) -> bool:
+    """True if the file is kept as missing. One that was never indexed is forgotten, unless the whole drive is gone."""
+    if row["sha256"] is None and listing.files:
+        db.execute("DELETE FROM files WHERE id = ?", (row["id"],))
+        return False
+    if not row["missing"]:
+        update_file(db, row["id"], missing=True)
+    return True
+
+
 def _renamed(gallery: Path, new: list[GalleryFile], gone: dict[str, sqlite3.Row]) -> dict[str, sqlite3.Row]:
     """By new path, the rows of files that have only changed their name. They are taken out of `gone`."""
-    by_content: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    by_content: dict[tuple[int, bool], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path, row in gone.items():
-        by_content[row["hashed_size"]][row["sha256"]].append(path)
+        by_content[row["hashed_size"], bool(row["recording"])][row["sha256"]].append(path)
     renamed = {}
     for file in new:
+        alike = by_content.get((file.size, file.recording))
         with suppress(OSError):  # it is reported when it is indexed
-            if file.size in by_content and (paths := by_content[file.size][sha256(gallery / file.path)]):
+            if alike and (paths := alike[sha256(gallery / file.path)]):
                 renamed[file.path] = gone.pop(paths.pop(0))
     return renamed
 

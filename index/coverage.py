@@ -15,6 +15,9 @@ from index.site import Site
 
 JOINED_S = 2.0
 """Recordings this close together are one stretch."""
+OVERRUN_S = 60
+"""A recording that runs no further than this past midnight does not start a new last day."""
+GAPS_LISTED = 5
 
 Span = tuple[datetime, datetime]
 
@@ -59,7 +62,8 @@ class Files:
     def __init__(self, rows: list[sqlite3.Row], problems: list[list[str]], site: Site) -> None:
         self.site = site
         self.unlisted = tuple(Trouble(path, "unreadable", cause) for path, cause in problems)
-        spans, self._troubles = defaultdict(list), defaultdict(list)
+        spans: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+        self._troubles: dict[str, list[tuple[Trouble, float, float]]] = defaultdict(list)
         for row, start in zip(rows, file_starts(rows, site), strict=True):
             facts = row["recording"], row["min_height"] or 0, row["clock_source"] == "modified"
             spans[row["camera"]] += [(start + a, start + b, *facts) for a, b in _searched(row)]
@@ -67,7 +71,7 @@ class Files:
                 self._troubles[row["camera"]].append((trouble, *_bounds(row, start)))
         self._spans = {camera: np.array(sorted(found), float).reshape(-1, 5) for camera, found in spans.items()}
         self.cameras = frozenset(self._spans)
-        ends = [found[:, 1].max() for found in self._spans.values() if len(found)]
+        ends = [np.maximum(found[:, 0], found[:, 1] - OVERRUN_S).max() for found in self._spans.values() if len(found)]
         self.last_day = site.shown(max(ends)).date() if ends else None
 
     def coverage(self, scope: Scope) -> Coverage:
@@ -80,7 +84,7 @@ class Files:
         rows = np.concatenate([self._spans[camera] for camera in found])
         rows = rows[(rows[:, 1] >= scope.after) & (rows[:, 0] <= scope.before)]
         times, is_recording = rows[:, :2].clip(scope.after, scope.before), rows[:, 2] > 0
-        recorded = _joined(times[is_recording])
+        recorded = _joined(times[is_recording & (times[:, 1] > times[:, 0])])
         between = np.concatenate([[scope.after], recorded.ravel(), [scope.before]]).reshape(-1, 2)
         between = between[np.isfinite(between).all(1)]
         troubles = [entry for camera in found for entry in self._troubles[camera]]
@@ -117,13 +121,18 @@ def _trouble(row: sqlite3.Row) -> Trouble | None:
         return Trouble(row["path"], "unreadable", row["problem"])
     if row["waiting"]:
         return Trouble(row["path"], "waiting", "it is not yet indexed to its end")
-    if row["gaps"] != "[]":
-        return Trouble(row["path"], "damaged", damage(json.loads(row["gaps"])))
+    if row["gaps"] != "[]" and (cause := damage(json.loads(row["gaps"]))):
+        return Trouble(row["path"], "damaged", cause)
     return None
 
 
-def damage(gaps: list[tuple[float, float]]) -> str:
-    return "it is damaged or blank from " + ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in gaps)
+def damage(gaps: list[tuple[float, float]]) -> str | None:
+    """A recording's gaps in words, if it has any."""
+    if not gaps:
+        return None
+    listed = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in gaps[:GAPS_LISTED])
+    more = f", and {len(gaps) - GAPS_LISTED} more" if len(gaps) > GAPS_LISTED else ""
+    return f"it is damaged or blank from {listed}{more}"
 
 
 def _bounds(row: sqlite3.Row, start: float) -> tuple[float, float]:

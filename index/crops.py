@@ -7,6 +7,7 @@ import numpy as np
 
 from export.bundle import Bundle
 from index.media.pictures import encode_jpeg
+from mos_model.errors import MosError
 from mos_model.resizing import resize
 
 LONGEST_SIDE = 256
@@ -22,9 +23,9 @@ def stored_crop(pixels: np.ndarray) -> bytes:
 
 
 def crop_pixels(jpeg: bytes) -> np.ndarray:
-    pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+    pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB) if jpeg else None
     if pixels is None:
-        raise ValueError("not a stored crop")
+        raise MosError("A crop cannot be read. Make crops with `Index.crop_of`.")
     return pixels
 
 

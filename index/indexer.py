@@ -27,7 +27,8 @@ from mos_model.files import sha256
 STRETCH_S = 300
 """A recording is committed, and resumed, in stretches of this length. Tracks end with their stretch."""
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Indexer:
                 else:
                     linked = Linker()
                     linked.add(found)
-                    columns = self._columns(job, picture.digest, picture.taken, 0, found)
+                    columns = self._columns(job, picture.digest, picture.taken, 0, self._min_height(found))
                     with self.store.writing() as db:
                         accepted = write_rows(db, job.id, linked, 0, columns | {"complete": True, "waiting": False})
                     yield Step(job, 1, 1, len(found.boxes), accepted, "indexed")
@@ -131,6 +132,7 @@ class Indexer:
         same_start = begun and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
         start_s = row["resume_s"] if same_start else 0
         gaps = [gap for gap in json.loads(row["gaps"]) if gap[0] < start_s]
+        min_height = (row["min_height"] or 0) if start_s else 0
 
         def look(frame: Frame) -> Sightings:
             return sight(self.bundle, frame.pixels, frame.offset_s, self.meta["min_height"])
@@ -139,7 +141,7 @@ class Indexer:
             """`next_s` starts the next stretch. The last one is done again if the file grows."""
             ended = next_s is None
             duration_s = recording.end_s if ended else recording.duration_s or 0
-            columns = self._columns(job, digest, recording.recorded, duration_s, last) | {
+            columns = self._columns(job, digest, recording.recorded, duration_s, min_height) | {
                 "complete": ended,
                 "waiting": not ended,
                 "resume_s": start_s if ended else next_s,
@@ -151,36 +153,41 @@ class Indexer:
                 return write_rows(db, job.id, linked, start_s, columns)
 
         with Recording(path) as recording:
-            linked, last = Linker(1 / fps), None
+            linked = Linker(1 / fps)
             for scene in self._in_order(look, recording.frames(fps, start_s)):
                 accepted, stretch_s = 0, (scene.offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
                 if stretch_s > start_s:
                     accepted = commit(linked, stretch_s)
                     linked, start_s = Linker(1 / fps), stretch_s
-                linked.add(last := scene)
+                linked.add(scene)
+                min_height = max(min_height, self._min_height(scene))
                 share = scene.offset_s / max(recording.duration_s or 0, scene.offset_s + 1)
                 yield Step(job, share, 1, len(scene.boxes), accepted)
             accepted = commit(linked, None)
-        gaps += recording.gaps
-        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps) if gaps else None)
+        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps + recording.gaps))
 
     def _row(self, job: Job) -> sqlite3.Row:
         with self.store.reading() as db:
             return db.execute("SELECT * FROM files WHERE id = ?", (job.id,)).fetchone()
 
     def _is_indexed(self, job: Job, row: sqlite3.Row, digest: str) -> bool:
-        return row["complete"] and (row["sha256"], row["sampling"]) == (
-            digest,
-            sampling_of(self.meta, job.file.recording),
-        )
+        sampling = sampling_of(self.meta, job.file.recording)
+        return bool(row["complete"]) and (row["sha256"], row["sampling"]) == (digest, sampling)
+
+    def _min_height(self, scene: Sightings) -> float:
+        """The smallest person looked for; zero under --crops."""
+        return 0 if self.meta["crops"] else self.meta["min_height"] or default_min_height(scene.height, scene.width)
 
     def _columns(
-        self, job: Job, digest: str | None, recorded: datetime | None, duration_s: float, scene: Sightings | None
+        self, job: Job, digest: str | None, recorded: datetime | None, duration_s: float, min_height: float
     ) -> dict[str, Any]:
-        columns = origin_columns(job.file, recorded, duration_s) | {"sha256": digest, "hashed_size": job.file.size}
-        if scene and not self.meta["crops"]:
-            columns["min_height"] = self.meta["min_height"] or default_min_height(scene.height, scene.width)
-        return columns | {"sampling": sampling_of(self.meta, job.file.recording), "problem": None}
+        return origin_columns(job.file, recorded, duration_s) | {
+            "sha256": digest,
+            "hashed_size": job.file.size,
+            "sampling": sampling_of(self.meta, job.file.recording),
+            "min_height": min_height or None,
+            "problem": None,
+        }
 
     def _keep(self, job: Job) -> Step:
         """The file has a new date and the content that it had. The time first given to it stands."""

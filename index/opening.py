@@ -1,5 +1,6 @@
 """Opening an index for a build: one writer, one gallery, one model."""
 
+import math
 import os
 import shutil
 import socket
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from export.bundle import Bundle
 from export.cache import bundle_folder, model_fingerprint
-from export.manifest import GRAPHS, Manifest
+from export.manifest import GRAPHS, Manifest, is_bundle
 from index import limits
 from index.site import SETTINGS_NAME, write_template
 from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
@@ -27,9 +28,13 @@ FILES_COMPARED = 9
 
 def model_folder(store: Store, model: Path | None) -> Path:
     """The index's own bundle, or `model` if that is the same model in another form."""
+    fingerprint = store.meta()["fingerprint"]
     if model is None:
-        return store.folder / BUNDLE_NAME
-    if model_fingerprint(model) != store.meta()["fingerprint"]:
+        own = store.folder / BUNDLE_NAME
+        if not is_bundle(own) or model_fingerprint(own) != fingerprint:
+            raise MosError(f"The index {store.folder} has lost its model. Name that model with --model.")
+        return own
+    if model_fingerprint(model) != fingerprint:
         raise MosError(
             f"The index {store.folder} was made with another model than {model}. "
             "Leave out --model, or build into a new --index."
@@ -52,18 +57,15 @@ def open_for_build(
     if not gallery.is_dir():
         cause = "is a file" if gallery.exists() else "does not exist"
         raise MosError(f"The gallery {gallery} {cause}. Name a folder of pictures or recordings.")
-    if fps is not None and not 0 < fps < float("inf"):
+    if fps is not None and not 0 < fps < math.inf:
         raise MosError("--fps must be a number above zero.")
-    if min_height is not None and not min_height >= limits.MIN_HEIGHT_PX:
+    if min_height is not None and not limits.MIN_HEIGHT_PX <= min_height < math.inf:
         raise MosError(f"--min-height must be at least {limits.MIN_HEIGHT_PX} pixels.")
     gallery = gallery.resolve()
     if (folder / DATABASE_NAME).exists():
         source = model_folder(_checked(Store(folder), gallery, crops), model)
-    elif (
-        folder.exists() and not (folder / WRITER_NAME).exists() and set(os.listdir(folder)) - {SETTINGS_NAME, LOCK_NAME}
-    ):
-        raise MosError(f"{folder} holds other files and no index. Give --index a new or empty folder.")
     else:
+        _check_free(folder)
         source = bundle_folder(model or STARTER)
     bundle = Bundle.open(source, device, threads)
     bundle.runner("embedder")  # refuses a device that is not there
@@ -84,6 +86,15 @@ def open_for_build(
         yield store, bundle
 
 
+def _check_free(folder: Path) -> None:
+    """A first build that was stopped may have left files, and the settings may have been written ahead."""
+    if folder.is_file():
+        raise MosError(f"{folder} is a file. Give --index a new or empty folder.")
+    names = {path.name for path in folder.glob("[!.]*")}
+    if WRITER_NAME not in names and names - {SETTINGS_NAME, LOCK_NAME}:
+        raise MosError(f"{folder} holds other files and no index. Give --index a new or empty folder.")
+
+
 def _checked(store: Store, gallery: Path, crops: bool) -> Store:
     meta = store.meta()
     if Path(meta["gallery"]) != gallery and not _same_files(store, gallery):
@@ -98,9 +109,10 @@ def _checked(store: Store, gallery: Path, crops: bool) -> Store:
 def _same_files(store: Store, gallery: Path) -> bool:
     """Whether most of the index's files are in `gallery`, and most of a few of them hold what they held."""
     with store.reading() as db:
-        rows = db.execute("SELECT * FROM files WHERE sha256 NOT NULL AND NOT missing ORDER BY hashed_size").fetchall()
-        if not rows:
-            return not db.execute("SELECT 1 FROM files WHERE sha256 NOT NULL").fetchone()
+        indexed = db.execute("SELECT * FROM files WHERE sha256 NOT NULL ORDER BY hashed_size").fetchall()
+    if not indexed:
+        return True
+    rows = [row for row in indexed if not row["missing"]] or indexed  # the last build may have met an empty folder
     there = [row for row in rows if (gallery / row["path"]).is_file()]
     if len(there) <= len(rows) / 2:
         return False

@@ -1,6 +1,7 @@
 """Answers as lines of text or of JSON, for the commands."""
 
 import json
+import sys
 from dataclasses import is_dataclass
 from datetime import datetime
 
@@ -22,7 +23,13 @@ def _plain(value: object) -> object:
 
 
 def print_text(line: str) -> None:
-    print(printable(line))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def counted(number: int, noun: str) -> str:
+    """For a noun whose plural adds an s."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def clock(time: datetime) -> str:
@@ -39,11 +46,17 @@ def appearance_line(found: Appearance) -> str:
     return line
 
 
+def _footage(minutes: float, pictures: int) -> str:
+    length = f"{minutes:.1f} min" if minutes >= 1 else f"{60 * minutes:.0f} s"
+    parts = [f"{length} of recordings"] * (minutes > 0) + [counted(pictures, "picture")] * (pictures > 0)
+    return " and ".join(parts) or "nothing"
+
+
 def coverage_line(coverage: Coverage) -> str:
     """All the cameras in one line."""
     cameras = coverage.cameras
     minutes, pictures = sum(camera.minutes for camera in cameras), sum(camera.pictures for camera in cameras)
-    line = f"Searched {minutes:.1f} min of recordings and {pictures} pictures from {len(cameras)} cameras."
+    line = f"Searched {_footage(minutes, pictures)} from {counted(len(cameras), 'camera')}."
     troubles = [*coverage.unlisted, *(trouble for camera in cameras for trouble in camera.troubles)]
     states = [trouble.state for trouble in troubles]
     if states:
@@ -54,12 +67,12 @@ def coverage_line(coverage: Coverage) -> str:
 
 def camera_lines(camera: CameraCoverage) -> list[str]:
     if camera.first and camera.last:
-        line = f"{camera.minutes:.1f} min and {camera.pictures} pictures, {clock(camera.first)} to {clock(camera.last)}"
+        line = f"{_footage(camera.minutes, camera.pictures)}, {clock(camera.first)} to {clock(camera.last)}"
     else:
         line = "nothing searched"
     line += f", people of {camera.min_height:.0f} px and more" if camera.min_height else ""
     line += "; times guessed from file dates" if camera.times_guessed else ""
-    line += f"; {camera.ignored_regions} regions ignored" if camera.ignored_regions else ""
+    line += f"; {counted(camera.ignored_regions, 'region')} ignored" if camera.ignored_regions else ""
     return [
         f"{camera.camera}: {line}",
         *(f"  no recording searched from {clock(start)} to {clock(end)}" for start, end in camera.unsearched),

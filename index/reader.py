@@ -66,6 +66,7 @@ class Index:
 
     def cards(self, query: Query | Picture, count: int = 20, filters: Filters = EVERYTHING) -> list[Card]:
         """As `search`, with the hits on one unmoving thing grouped."""
+        limits.check_top(count)
         query, top = self._as_query(query), min(2 * count, limits.TOP)
         while True:
             hits, vectors = self._search(query, top, filters)
@@ -81,18 +82,18 @@ class Index:
         return Route.of(likely + self.confirmed(query))
 
     def confirmed(self, query: Query) -> list[Hit]:
-        """The query's confirmed appearances, as hits, whatever their rank."""
+        """The query's confirmed appearances, as hits that are ranked among themselves."""
         return self._search(query, limits.TOP, EVERYTHING, only_confirmed=True)[0] if query.confirmed else []
 
     def browse(
         self, when: datetime | str, cameras: Sequence[str] = (), minutes: float = 2, top: int = 60
     ) -> list[Appearance]:
         """Who was there within `minutes` of a time, in order of time. Of more than `top`, the nearest in time."""
+        limits.check_top(top)
         with self._view.current() as view:
             middle, catalogue = instant(when, view.site, view.files.last_day), view.catalogue
-            scope = replace(
-                view.scope(Filters(tuple(cameras))), after=middle - 60 * minutes, before=middle + 60 * minutes
-            )
+            scope = view.scope(Filters((cameras,) if isinstance(cameras, str) else tuple(cameras)))
+            scope = replace(scope, after=middle - 60 * minutes, before=middle + 60 * minutes)
             rows = np.flatnonzero(catalogue.allowed(scope))
             away = np.maximum(catalogue.starts[rows] - middle, middle - catalogue.ends[rows])
             rows = rows[np.argsort(away, kind="stable")[:top]]
@@ -187,7 +188,7 @@ class Index:
                 strength=_strength(chance),
                 confirmed=f["appearance"] in query.confirmed,
             )
-            for rank, (f, score, chance) in enumerate(zip(fields, scores.tolist(), chances, strict=True), 1)
+            for rank, (f, score, chance) in enumerate(zip(fields, scores.clip(-1, 1).tolist(), chances, strict=True), 1)
         ]
         return hits, vectors
 

@@ -87,12 +87,14 @@ CREATE TABLE case_crops (
 );
 
 -- A log: an appearance's latest mark counts, and a NULL verdict clears it. A mark names a place in a file and not an
--- appearance, so it outlives a new indexing of that file.
+-- appearance, so it outlives a new indexing of that file. Its vector keeps it from passing to someone else when the
+-- file is overwritten.
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
     file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
     offset_s REAL NOT NULL,
     x1 REAL NOT NULL, y1 REAL NOT NULL, x2 REAL NOT NULL, y2 REAL NOT NULL,
-    verdict TEXT CHECK (verdict IN ('confirmed', 'rejected'))
+    verdict TEXT CHECK (verdict IN ('confirmed', 'rejected')),
+    vector BLOB NOT NULL
 );

@@ -23,7 +23,10 @@ class Scope:
 
 
 def resolve(filters: Filters, site: Site, found: Collection[str], day: date | None) -> Scope:
-    """A camera answers to the name found and to the name in the settings. A time with no date is on `day`."""
+    """A camera answers to the name found and to the name in the settings.
+
+    A time with no date is on `day`; if it ends a period, on the day of the period's start.
+    """
     cameras: set[str] = set()
     for name in [filters.cameras] if isinstance(filters.cameras, str) else filters.cameras:
         named = {camera for camera in found if site.camera(camera).name == name} or {name}.intersection(found)
@@ -33,6 +36,7 @@ def resolve(filters: Filters, site: Site, found: Collection[str], day: date | No
             raise MosError(f"The index has no camera {name!r}. Its cameras are: {listed or 'none yet'}.")
         cameras |= named
     after = instant(filters.after, site, day) if filters.after else -math.inf
+    day = site.shown(after).date() if filters.after else day
     before = instant(filters.before, site, day, end=True) if filters.before else math.inf
     if after > before:
         raise MosError("The period ends before it starts. Swap the two times.")

@@ -59,7 +59,7 @@ def _search(options: argparse.Namespace) -> int:
     if options.queries:
         index.bundle.runner("embedder")  # a fault in the model is not a query's
 
-    failed = 0
+    failed = answered = 0
     for names in groups:
         crops = [crop for name in names if (crop := _crop(index, name, options))]
         failed += len(names) - len(crops)
@@ -74,9 +74,10 @@ def _search(options: argparse.Namespace) -> int:
                 print_json(hit, query=label)
             else:
                 print_text(appearance_line(hit))
-        if all(hit.strength == "weak" for hit in hits if not hit.confirmed):
-            say(f"{label}: no convincing match.")
-    if options.queries and failed == len(options.queries):
+        if not any(hit.strength == "strong" for hit in hits if not hit.confirmed):
+            say(f"{label}: no convincing match{' beyond the confirmed' if start.confirmed else ''}.")
+        answered += 1
+    if not answered:
         return FAILED
     say(coverage_line(coverage))
     return PARTLY_DONE if failed else 0

@@ -1,11 +1,17 @@
 """Exact search by cosine. FAISS is used here and nowhere else."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import faiss
 import numpy as np
 
 from mos_model.command import Device
 
 GPU_MOST_RESULTS = 2048
+
+log = logging.getLogger(__name__)
 
 
 class Vectors:
@@ -15,14 +21,25 @@ class Vectors:
         self._cpu = faiss.IndexFlatIP(dimensions)
         self._gpu = None
         if device != "cpu" and faiss.get_num_gpus() > 0:
-            self._resources = faiss.StandardGpuResources()  # it must outlive the index
-            self._gpu = faiss.index_cpu_to_gpu(self._resources, 0, faiss.IndexFlatIP(dimensions))
+            with self._else_on_cpu():
+                self._resources = faiss.StandardGpuResources()  # it must outlive the index
+                self._gpu = faiss.index_cpu_to_gpu(self._resources, 0, faiss.IndexFlatIP(dimensions))
 
     def add(self, vectors: np.ndarray) -> None:
         vectors = np.ascontiguousarray(vectors, np.float32)
         self._cpu.add(vectors)
         if self._gpu is not None:
-            self._gpu.add(vectors)
+            with self._else_on_cpu():
+                self._gpu.add(vectors)
+
+    @contextmanager
+    def _else_on_cpu(self) -> Iterator[None]:
+        """The CPU holds every vector too, so a GPU that is full costs only speed."""
+        try:
+            yield
+        except RuntimeError:
+            log.warning("FAISS cannot use the GPU, which may be full. Ranking runs on the CPU.")
+            self._gpu = None
 
     def rows(self, rows: np.ndarray) -> np.ndarray:
         return self._cpu.reconstruct_batch(np.asarray(rows, np.int64))
@@ -41,7 +58,9 @@ class Vectors:
         else:
             bits = np.packbits(allowed, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-            (scores,), (rows,) = self._cpu.search(query, top, params=faiss.SearchParameters(sel=selector))
+            parameters = faiss.SearchParameters()
+            parameters.sel = selector
+            (scores,), (rows,) = self._cpu.search(query, top, params=parameters)
         kept = np.flatnonzero((rows >= 0) & allowed[rows])
         kept = kept[np.lexsort((rows[kept], -scores[kept]))][:top]
         return rows[kept], scores[kept]

@@ -66,5 +66,4 @@ class View:
         return catalogue
 
     def scope(self, filters: Filters) -> Scope:
-        """A time with no date is on the last day that has footage."""
         return resolve(filters, self.site, self.files.cameras, self.files.last_day)
