@@ -85,7 +85,8 @@ class _Display:
             self._bar.total = progress.work - self._done_before
             figures = f"{counted(progress.waiting, 'file')} to go, {counted(progress.sightings, 'sighting')}"
             self._bar.set_postfix_str(figures, refresh=False)
-            self._bar.update(min(progress.work_done - self._done_before, self._bar.total) - self._bar.n)
+            done = progress.work_done - self._done_before if progress.waiting else self._bar.total
+            self._bar.update(min(done, self._bar.total) - self._bar.n)
             if not progress.waiting:
                 self._done_before = progress.work_done
                 self.close()

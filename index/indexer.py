@@ -194,7 +194,7 @@ class Indexer:
         with self.store.writing() as db:
             update_file(db, job.id, waiting=False, problem=None)
             announce(db, rewritten=False)
-        return Step(job, 1, outcome="unchanged")
+        return Step(job, 1, outcome="unchanged", problem=damage(json.loads(self._row(job)["gaps"])))
 
     def _skip(self, job: Job, error: MediaError | OSError) -> Step:
         """Rows from an earlier, readable state stay. A fault of the drive is tried again by the next build."""

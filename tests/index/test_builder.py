@@ -153,7 +153,8 @@ def test_a_recording_with_a_hole_is_indexed_around_it_and_reported_by_every_buil
     frames = toy.walk_frames([Walk(ANN, 0, 1, 10, 60), Walk(BOB, 1, 2, 200, 250)], 2)
     times = [n / toy.FPS + 10 * (n >= toy.FPS) for n in range(len(frames))]
     toy.write_recording(new_site.gallery / "a.mkv", frames, toy.FPS, times=times)
-    for _ in range(2):
+    for date in (1e9, 1e9, 1.1e9):
+        os.utime(new_site.gallery / "a.mkv", (date, date))
         assert new_site.build().problems == {"a.mkv": "it is damaged or blank from 1.0 to 11.0 s"}
     assert found(new_site, ANN) == found(new_site, BOB) == ["a.mkv"]
     (camera,) = new_site.open().coverage().cameras

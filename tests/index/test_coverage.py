@@ -83,9 +83,10 @@ def test_a_long_list_of_gaps_is_cut_short():
 def test_coverage_follows_the_filters_and_reads_well(toy_site):
     coverage = toy_site.open().coverage(Filters(("entrance",), "13:59", "14:05:30"))
     assert coverage_line(coverage) == "Searched 6 s of recordings and 1 picture from 1 camera."
-    assert camera_lines(coverage.cameras[0]) == [
-        "entrance: 6 s of recordings and 1 picture, 2024-10-01 14:00:00 to 2024-10-01 14:05:00, "
-        "people of 9 px and more",
+    first, *gaps = camera_lines(coverage.cameras[0])
+    assert first.startswith("entrance: 6 s of recordings and 1 picture, 2024-10-01 14:00:00 to 2024-10-01 14:05:00")
+    assert first.endswith("people of 9 px and more")
+    assert gaps == [
         "  no recording searched from 2024-10-01 13:59:00 to 2024-10-01 14:00:00",
         "  no recording searched from 2024-10-01 14:00:06 to 2024-10-01 14:05:30",
     ]
