@@ -18,7 +18,7 @@ from index.options import add_model
 from index.painting import COVER
 from mos_model import boxes
 from mos_model.command import FAILED, positive_int, run
-from training.data.mot import _rows_by_frame
+from training.data.mot import rows_by_frame
 
 BAR = 0.99
 TOLERANCE = 16
@@ -28,7 +28,7 @@ SAME_IOU = 0.5
 
 class Labels:
     def __init__(self, clip: Path) -> None:
-        self._rows = _rows_by_frame(clip.with_suffix(".txt"))
+        self._rows = rows_by_frame(clip.with_suffix(".txt"))
         self._offsets = np.array([frame.offset_s for frame in read_frames(clip, None)])
 
     def at(self, offset_s: float) -> tuple[np.ndarray, np.ndarray]:

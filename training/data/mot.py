@@ -26,7 +26,7 @@ def read_mot(path: Path) -> DataSet | None:
     if path.is_file() and path.suffix.lower() in RECORDING_SUFFIXES:
         if not path.with_suffix(".txt").exists():
             raise MosError(f"{path} has no labels. Put its MOTChallenge rows beside it as {path.stem}.txt.")
-        rows = _rows_by_frame(path.with_suffix(".txt"))
+        rows = rows_by_frame(path.with_suffix(".txt"))
         frames = ((f.number + 1, f.offset_s, f.pixels, None) for f in read_frames(path, 1 / SCENE_EVERY_S))
         try:
             return _sequence(path, rows, frames)
@@ -36,7 +36,7 @@ def read_mot(path: Path) -> DataSet | None:
         return None
     rate = _frame_rate(path / "seqinfo.ini")
     pictures = [(int(p.stem), p) for p in pictures_in(path / "img1") if p.stem.isdigit()]
-    return _sequence(path, _rows_by_frame(path / "gt" / "gt.txt"), ((n, n / rate, load(p), p) for n, p in pictures))
+    return _sequence(path, rows_by_frame(path / "gt" / "gt.txt"), ((n, n / rate, load(p), p) for n, p in pictures))
 
 
 def _frame_rate(info: Path) -> float:
@@ -50,7 +50,7 @@ def _frame_rate(info: Path) -> float:
     return rate
 
 
-def _rows_by_frame(path: Path) -> dict[int, list[list[float]]]:
+def rows_by_frame(path: Path) -> dict[int, list[list[float]]]:
     """Rows of (person, x1, y1, x2, y2, counted, visibility), for people and their likenesses."""
     frames = defaultdict(list)
     for row in numbers_in(path, ",", 7):
