@@ -22,7 +22,7 @@ export function actionButtons(found, actions) {
   const start = { onclick: () => actions.startFrom(found) };
   if (!actions.mark) return [button("start", "search", "Search for this person", start)];
   return [
-    button("confirm", "check", found.confirmed ? "Confirmed" : "Confirm", {
+    button("confirm", "check", "Confirm", {
       "aria-pressed": String(found.confirmed),
       title: found.confirmed ? "Clear this mark (C)" : "This is the person (C)",
       onclick: () => actions.mark(found, found.confirmed ? null : "confirmed"),
@@ -87,23 +87,12 @@ export class Cards {
     const open = card.querySelector(".open");
     const seconds = hit.end_s - hit.start_s;
     const doubt = timeDoubt(hit);
+    const play = { type: "button", "data-action": "play", "aria-label": "Play clip", title: "Play clip (P)", onclick: () => this.#actions.open(hit, { play: true }) };
     card.dataset.standing = standing(hit) ?? "";
     open.onclick = () => this.#actions.open(hit);
     open.setAttribute("aria-label", `Open ${placeAndTime(hit)}${hit.strength ? `, ${standing(hit)}` : ""}`);
     fill(
       card.querySelector(".about"),
-      hit.offset_s !== null &&
-        el(
-          "button.play",
-          {
-            type: "button",
-            "data-action": "play",
-            "aria-label": "Play clip",
-            title: "Play clip (P)",
-            onclick: () => this.#actions.open(hit, { play: true }),
-          },
-          icon("play"),
-        ),
       el("div.line", {}, el("strong.camera", { title: hit.camera }, hit.camera), hit.strength && badge(hit)),
       el(
         "div.line.hint",
@@ -118,7 +107,7 @@ export class Cards {
           { type: "button", onclick: () => this.#actions.open(repeats[0]) },
           `${repeats.length} more, unmoving in the same place`,
         ),
-      el("div.actions", {}, actionButtons(hit, this.#actions)),
+      el("div.actions", {}, actionButtons(hit, this.#actions), hit.offset_s !== null && el("button.button.square.play", play, icon("play"))),
     );
     return card;
   }
