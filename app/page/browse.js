@@ -11,7 +11,8 @@ import { site } from "./site.js";
 import { view } from "./viewer.js";
 import { clock, counted, period, typed } from "./words.js";
 
-const PAGE = 60, MOST = 1980;
+const PAGE = 60,
+  MOST = 1980;
 
 const form = byId("browse-form");
 const nextRequest = latestOnly();

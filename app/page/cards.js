@@ -1,11 +1,13 @@
 // A grid of cards, one for each appearance. A card that stays is reused, so its pictures and its focus stay too.
 
 import { cropAddress } from "./api.js";
-import { el, fill, icon, shortcut } from "./dom.js";
+import { el, fill, icon, percent, shortcut, within } from "./dom.js";
 import { cardScene, forget } from "./scenes.js";
 import { capital, clock, day, duration, placeAndTime, timeDoubt } from "./words.js";
 
-const SCENE_ASPECT = 4 / 3;
+const PICTURES_ASPECT = 16 / 9;
+const NARROWEST_CROP = 0.25,
+  WIDEST_CROP = 0.6;
 const MOVE = { duration: 220, easing: "ease-out" };
 const SKELETONS = 8;
 
@@ -21,15 +23,17 @@ export function actionButtons(found, actions) {
     el(`button.button.${name}`, { type: "button", "data-action": name, ...attributes }, icon(symbol), label);
   const start = { onclick: () => actions.startFrom(found) };
   if (!actions.mark) return [button("start", "search", "Search for this person", start)];
+  // The second half of a double click would land on whichever hit has moved into this one's place.
+  const marking = (verdict) => (event) => event.detail < 2 && actions.mark(found, verdict);
   return [
     button("confirm", "check", "Confirm", {
       "aria-pressed": String(found.confirmed),
       title: found.confirmed ? "Clear this mark (C)" : "This is the person (C)",
-      onclick: () => actions.mark(found, found.confirmed ? null : "confirmed"),
+      onclick: marking(found.confirmed ? null : "confirmed"),
     }),
     button("reject", "cross", "Reject", {
       title: "This is someone else (X)",
-      onclick: () => actions.mark(found, "rejected"),
+      onclick: marking("rejected"),
     }),
     button("start", "search", el("span.roomy", {}, "New search from this hit"), {
       ...start,
@@ -54,7 +58,10 @@ export class Cards {
 
   showLoading() {
     this.show([]);
-    fill(this.#list, Array.from({ length: SKELETONS }, () => el("div.skeleton.loading", { "aria-hidden": "true" })));
+    fill(
+      this.#list,
+      Array.from({ length: SKELETONS }, () => el("div.skeleton.loading", { "aria-hidden": "true" })),
+    );
   }
 
   /** Each entry has a `hit`, which may be a plain appearance, and may have `repeats`. */
@@ -87,7 +94,13 @@ export class Cards {
     const open = card.querySelector(".open");
     const seconds = hit.end_s - hit.start_s;
     const doubt = timeDoubt(hit);
-    const play = { type: "button", "data-action": "play", "aria-label": "Play clip", title: "Play clip (P)", onclick: () => this.#actions.open(hit, { play: true }) };
+    const play = {
+      type: "button",
+      "data-action": "play",
+      "aria-label": "Play clip",
+      title: "Play clip (P)",
+      onclick: () => this.#actions.open(hit, { play: true }),
+    };
     card.dataset.standing = standing(hit) ?? "";
     open.onclick = () => this.#actions.open(hit);
     open.setAttribute("aria-label", `Open ${placeAndTime(hit)}${hit.strength ? `, ${standing(hit)}` : ""}`);
@@ -97,8 +110,14 @@ export class Cards {
       el(
         "div.line.hint",
         {},
-        el("span", { title: doubt }, doubt && "≈ ", el("time", { datetime: hit.time }, clock(hit.time)),
-          ` · ${day(hit.time)}`, seconds >= 1 && ` · ${duration(seconds)}`),
+        el(
+          "span",
+          { title: doubt },
+          doubt && "≈ ",
+          el("time", { datetime: hit.time }, clock(hit.time)),
+          ` · ${day(hit.time)}`,
+          seconds >= 1 && ` · ${duration(seconds)}`,
+        ),
         hit.strength && el("span.score", { title: "Score: how alike, up to 1" }, hit.score.toFixed(2)),
       ),
       repeats.length > 0 &&
@@ -107,17 +126,31 @@ export class Cards {
           { type: "button", onclick: () => this.#actions.open(repeats[0]) },
           `${repeats.length} more, unmoving in the same place`,
         ),
-      el("div.actions", {}, actionButtons(hit, this.#actions), hit.offset_s !== null && el("button.button.square.play", play, icon("play"))),
+      el(
+        "div.actions",
+        {},
+        actionButtons(hit, this.#actions),
+        hit.offset_s !== null && el("button.button.square.play", play, icon("play")),
+      ),
     );
     return card;
   }
 
   #pictured(found) {
-    const crop = el("img.crop", { src: cropAddress(found), alt: "", loading: "lazy" });
+    const [x1, y1, x2, y2] = found.box;
+    const cropAspect = within((x2 - x1) / (y2 - y1), NARROWEST_CROP, WIDEST_CROP);
+    const width = percent(cropAspect / PICTURES_ASPECT);
+    const crop = el("img.crop", { src: cropAddress(found), alt: "", loading: "lazy", style: { width } });
+    const scene = cardScene(found, PICTURES_ASPECT - cropAspect);
     return el(
       "article.card",
       { role: "listitem", "data-appearance": found.appearance },
-      el("button.open", { type: "button", "data-action": "open" }, crop, cardScene(found, SCENE_ASPECT)),
+      el(
+        "button.open",
+        { type: "button", "data-action": "open", style: { aspectRatio: PICTURES_ASPECT } },
+        crop,
+        scene,
+      ),
       el("div.about"),
     );
   }

@@ -14,7 +14,8 @@ import { site } from "./site.js";
 import { updateViewer, view } from "./viewer.js";
 import { counted, placeAndTime } from "./words.js";
 
-const PAGE = 24, MOST = 1992;
+const PAGE = 24,
+  MOST = 1992;
 const MARKED = { confirmed: "Confirmed", rejected: "Rejected", null: "Cleared the mark on" };
 
 const section = byId("case");
@@ -45,7 +46,8 @@ export const caseView = {
   siteChanged() {
     showFilters();
     if (!answer?.cards || answer.extent === site.extent) return;
-    if (answer.cards.length) byId("fresh").hidden = false; // cards must not move under the user's hand
+    if (answer.cards.length)
+      byId("fresh").hidden = false; // cards must not move under the user's hand
     else search();
   },
 };
@@ -72,7 +74,11 @@ function showCase({ name, pictures, confirmed, rejected }) {
   section.classList.toggle("unknown", !name);
   const removable = pictures.length > 1 || confirmed.length > 0;
   const picture = ({ key, jpeg }) => {
-    const remove = { type: "button", "aria-label": "Remove this picture", onclick: () => change(`/pictures/${key}`, { method: "DELETE" }) };
+    const remove = {
+      type: "button",
+      "aria-label": "Remove this picture",
+      onclick: () => change(`/pictures/${key}`, { method: "DELETE" }),
+    };
     return el("li", {}, el("img", { src: jpeg, alt: "The person" }), removable && el("button", remove, icon("cross")));
   };
   fill(byId("pictures"), pictures.map(picture));
@@ -98,7 +104,7 @@ function showOutcome(summary, message, searched = false) {
   fill(byId("summary"), summary);
   fill(byId("case-notice"), message);
   byId("route").hidden = byId("case-coverage").hidden = !searched;
-  byId("fresh").hidden = true;
+  byId("fresh").hidden = !(searched && site.extent > answer.extent);
   if (!searched) byId("more-hits").hidden = true;
 }
 
@@ -113,7 +119,11 @@ function showHits() {
   if (!last) message = notice("warning", "No hits", caveat(answer.coverage));
   else if (!groups.strong && !groups.possible) {
     const [kind, title] = groups.confirmed ? ["info", "No other convincing match"] : ["warning", "No convincing match"];
-    message = notice(kind, title, `${groups.weak ? "Weak hits are probably other people. " : ""}${caveat(answer.coverage)}`);
+    message = notice(
+      kind,
+      title,
+      `${groups.weak ? "Weak hits are probably other people. " : ""}${caveat(answer.coverage)}`,
+    );
   }
   showOutcome(tally.join(" · ") || (last ? "Only weak hits" : "Nobody was found"), message, true);
   showRoute(byId("route"), answer, actions.open);
@@ -133,19 +143,23 @@ function surroundings() {
 function change(path, options, done = () => {}) {
   const changed = number;
   changes = changes.then(async () => {
-    await ask(`cases/${changed}${path}`, options).then(done, complain);
+    await ask(`cases/${changed}${path}`, options).then((result) => number === changed && done(result), complain);
     if (number === changed) search();
   });
 }
 
 function mark(found, verdict) {
   change(`/marks/${found.appearance}`, { method: "PUT", parameters: { verdict } }, () =>
-    toast(`${MARKED[verdict]} ${placeAndTime(found)}.`, { action: !byId("viewer").open && { label: "Undo", run: undo } }),
+    toast(`${MARKED[verdict]} ${placeAndTime(found)}.`, {
+      action: !byId("viewer").open && { label: "Undo", run: undo },
+    }),
   );
 }
 
 function undo() {
-  change("/undo", { method: "POST" }, ({ undone }) => toast(undone ? "Took back the latest mark." : "There is no mark to take back."));
+  change("/undo", { method: "POST" }, ({ undone }) =>
+    toast(undone ? "Took back the latest mark." : "There is no mark to take back."),
+  );
 }
 
 nameField.onchange = () => change("", { method: "PATCH", json: { name: nameField.value } });

@@ -1,6 +1,6 @@
 // Choosing the person in a photo: click an outline, or draw a box with a pointer or the keyboard.
 
-import { byId, el, fill, placed } from "./dom.js";
+import { byId, el, fill, placed, within } from "./dom.js";
 import { answerOf } from "./notices.js";
 
 const DRAG_PX = 6;
@@ -18,18 +18,19 @@ export async function choosePerson({ photo: jpeg, width, height, people }) {
   size = { width, height };
   const area = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
   const outline = (person, number) =>
-    el(
-      "button.person",
-      {
-        type: "button",
-        "aria-label": `Person ${number + 1}`,
-        style: { ...placed(person, size), zIndex: people.filter((other) => area(other) > area(person)).length },
-        onclick: () => choose(person),
-      },
-      el("span", {}, number + 1),
-    );
+    el("button.person", {
+      type: "button",
+      "aria-label": `Person ${number + 1}`,
+      style: { ...placed(person, size), zIndex: people.filter((other) => area(other) > area(person)).length },
+      onclick: () => choose(person),
+    });
   fill(byId("chooser-title"), people.length ? "Which person?" : "Nobody was found in this picture");
-  fill(byId("chooser-hint"), people.length ? "Click them, or draw a box if they have no outline." : "Draw a box around the person, from head to feet.");
+  fill(
+    byId("chooser-hint"),
+    people.length
+      ? "Click them, or draw a box if they have no outline."
+      : "Draw a box around the person, from head to feet.",
+  );
   fill(photo, el("img", { src: jpeg, alt: "Your picture", draggable: "false" }), people.map(outline), drawn);
   photo.style.setProperty("--aspect", width / height);
   draw(null);
@@ -41,7 +42,6 @@ export async function choosePerson({ photo: jpeg, width, height, people }) {
 }
 
 const choose = (chosen) => dialog.close(JSON.stringify(chosen));
-const within = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function draw(edges) {
   box = edges;

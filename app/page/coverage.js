@@ -51,7 +51,10 @@ const troublesOf = ({ cameras, unlisted }) => [...unlisted, ...cameras.flatMap((
 
 function amount(cameras) {
   const [minutes, pictures] = ["minutes", "pictures"].map((kind) => cameras.reduce((sum, one) => sum + one[kind], 0));
-  const parts = [minutes > 0 && `${duration(60 * minutes)} of recordings`, pictures > 0 && counted(pictures, "picture")];
+  const parts = [
+    minutes > 0 && `${duration(60 * minutes)} of recordings`,
+    pictures > 0 && counted(pictures, "picture"),
+  ];
   return parts.filter(Boolean).join(" and ");
 }
 

@@ -48,6 +48,7 @@ export function icon(name) {
   return svg;
 }
 
+export const within = (value, low, high) => Math.min(Math.max(value, low), high);
 export const percent = (share) => `${100 * share}%`;
 
 /** The style that lays a box over a picture of this size. */

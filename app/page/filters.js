@@ -15,11 +15,20 @@ export function showFilters() {
   const boxes = () => [...choices.querySelectorAll("input")];
   if (JSON.stringify(names) !== JSON.stringify(boxes().map((box) => box.value))) {
     const box = (value) => el("input", { type: "checkbox", name: "camera", value });
-    fill(choices, names.map((name) => el("label.check", {}, box(name), name)));
+    fill(
+      choices,
+      names.map((name) => el("label.check", {}, box(name), name)),
+    );
   }
   for (const box of boxes()) box.checked = camera.includes(box.value);
-  fill(menu.querySelector("summary span"), camera.length > 1 ? counted(camera.length, "camera") : (camera[0] ?? "All cameras"));
-  for (const [field, value] of [[form.after, after], [form.before, before]]) {
+  fill(
+    menu.querySelector("summary span"),
+    camera.length > 1 ? counted(camera.length, "camera") : (camera[0] ?? "All cameras"),
+  );
+  for (const [field, value] of [
+    [form.after, after],
+    [form.before, before],
+  ]) {
     if (field !== document.activeElement) field.value = value;
     if (site.last) {
       const alone = `${clock(site.last).slice(0, 5)} alone is on ${day(site.last)}`;

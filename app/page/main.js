@@ -29,7 +29,9 @@ function arrive() {
 }
 
 for (const element of root.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
-document.head.append(el("link", { rel: "icon", href: `data:image/svg+xml,${encodeURIComponent(byId("logo").outerHTML)}` }));
+document.head.append(
+  el("link", { rel: "icon", href: `data:image/svg+xml,${encodeURIComponent(byId("logo").outerHTML)}` }),
+);
 
 root.addEventListener("click", (event) => {
   event.target.closest("[data-close]")?.closest("dialog").close();

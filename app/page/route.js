@@ -2,26 +2,38 @@
 
 import { cropAddress } from "./api.js";
 import { standing } from "./cards.js";
-import { el, fill, icon, percent } from "./dom.js";
-import { clock, day, inZoneOf, offsetOf, period, timeDoubt, zone } from "./words.js";
+import { el, fill, icon, percent, within } from "./dom.js";
+import { clock, dated, day, inZoneOf, offsetOf, period } from "./words.js";
 
-const MINUTE = 60, HOUR = 3600, DAY = 86400;
+const MINUTE = 60,
+  HOUR = 3600,
+  DAY = 86400;
 const TICKS_S = [5, 10, 30, MINUTE, 2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY];
 const MOST_TICKS = 7;
-const MARGIN = 0.06, LEAST_MARGIN_MS = 5000;
+const MARGIN = 0.06,
+  LEAST_MARGIN_MS = 5000;
 const NARROWEST = 0.015;
 const MOST_ROWS = 3;
 
 export function showRoute(panel, { lanes, last_confirmed: last, coverage }, open) {
   const held = panel.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(panel, el("div.heading", {}, lastSeen(last, open), lanes.length > 0 && legend()), lanes.length > 0 && timeline(lanes, coverage, open));
+  fill(
+    panel,
+    el("div.heading", {}, lastSeen(last, open), lanes.length > 0 && legend()),
+    lanes.length > 0 && timeline(lanes, coverage, open),
+  );
   if (held) panel.querySelector(`[data-key="${held}"]`)?.focus();
 }
 
 function lastSeen(hit, open) {
   if (!hit) {
     const advice = el("span.hint", {}, "Confirm each hit that shows the person, and the route builds up here.");
-    return el("div.last", {}, el("span.pin", {}, icon("pin")), el("div", {}, el("strong", {}, "Nothing is confirmed yet"), advice));
+    return el(
+      "div.last",
+      {},
+      el("span.pin", {}, icon("pin")),
+      el("div", {}, el("strong", {}, "Nothing is confirmed yet"), advice),
+    );
   }
   return el(
     "button.last",
@@ -32,14 +44,20 @@ function lastSeen(hit, open) {
       {},
       el("span.label", {}, "Last confirmed sighting"),
       el("strong.place", {}, `${hit.camera} at ${clock(hit.end)}`),
-      el("span.hint", {}, `${day(hit.end)} (${zone(hit.end)}). `, timeDoubt(hit)),
+      el("span.hint", {}, dated(day(hit.end), hit)),
     ),
   );
 }
 
 function legend() {
   const entry = (kind, text) => el("span", {}, el(`i.${kind}`), text);
-  return el("div.legend", {}, entry("confirmed", "Confirmed"), entry("strong", "Likely"), entry("unsearched", "No recording searched"));
+  return el(
+    "div.legend",
+    {},
+    entry("confirmed", "Confirmed"),
+    entry("strong", "Likely"),
+    entry("unsearched", "No recording searched"),
+  );
 }
 
 function timeline(lanes, coverage, open) {
@@ -47,7 +65,7 @@ function timeline(lanes, coverage, open) {
   const [first, last] = [Date.parse(hits[0].start), Math.max(...hits.map((hit) => Date.parse(hit.end)))];
   const margin = Math.max(MARGIN * (last - first), LEAST_MARGIN_MS);
   const [start, end] = [first - margin, last + margin];
-  const share = (instant) => Math.min(Math.max((instant - start) / (end - start), 0), 1);
+  const share = (instant) => within((instant - start) / (end - start), 0, 1);
   const stretch = (times) => times.map((time) => share(Date.parse(time)));
   const over = ([from, to]) => ({ left: percent(from), width: percent(to - from) });
 
@@ -57,21 +75,38 @@ function timeline(lanes, coverage, open) {
     const bars = found.map((hit) => {
       const [from, to] = stretch([hit.start, hit.end]);
       const free = rowEnds.findIndex((rowEnd) => rowEnd <= from);
-      const row = free >= 0 ? free : rowEnds.length < MOST_ROWS ? rowEnds.length : rowEnds.indexOf(Math.min(...rowEnds));
+      const row =
+        free >= 0 ? free : rowEnds.length < MOST_ROWS ? rowEnds.length : rowEnds.indexOf(Math.min(...rowEnds));
       rowEnds[row] = Math.max(to, from + NARROWEST);
       const label = `${camera}, ${period(hit.start, hit.end)}, ${hit.confirmed ? "confirmed" : "likely"}`;
       const attributes = { type: "button", title: label, "aria-label": label, "data-key": hit.appearance };
-      const bar = el(`button.stop.${standing(hit)}`, { ...attributes, style: over([from, rowEnds[row]]), onclick: () => open(hit) });
+      const bar = el(`button.stop.${standing(hit)}`, {
+        ...attributes,
+        style: over([from, rowEnds[row]]),
+        onclick: () => open(hit),
+      });
       bar.style.setProperty("--row", row);
       return bar;
     });
     const searched = recorded.map(stretch).filter(([from, to]) => to > from);
-    const track = el("div.track", {}, searched.map((span) => el("span.searched", { style: over(span) })), bars);
+    const track = el(
+      "div.track",
+      {},
+      searched.map((span) => el("span.searched", { style: over(span) })),
+      bars,
+    );
     track.style.setProperty("--rows", rowEnds.length);
     return el("div.lane", { role: "group", "aria-label": camera }, el("span.camera", { title: camera }, camera), track);
   };
-  const labels = ticks(start, end, hits).map(([instant, text]) => el("span", { style: { left: percent(share(instant)) } }, text));
-  return el("div.timeline", {}, el("div.lanes", {}, lanes.map(lane)), el("div.axis", { "aria-hidden": "true" }, labels));
+  const labels = ticks(start, end, hits).map(([instant, text]) =>
+    el("span", { style: { left: percent(share(instant)) } }, text),
+  );
+  return el(
+    "div.timeline",
+    {},
+    el("div.lanes", {}, lanes.map(lane)),
+    el("div.axis", { "aria-hidden": "true" }, labels),
+  );
 }
 
 /** Round times on the site's clock, each with its label. */

@@ -2,7 +2,7 @@
 // a few at a time and only when in view, which leaves the browser's connections free for what the user does next.
 
 import { askFile } from "./api.js";
-import { el, percent, placed } from "./dom.js";
+import { el, percent, placed, within } from "./dom.js";
 
 const AT_ONCE = 2;
 const CARD_PX = 640;
@@ -23,10 +23,12 @@ function loadNext() {
     if (loading >= AT_ONCE || document.querySelector("dialog[open]")) return;
     forget(scene);
     loading += 1;
-    loaders.get(scene)().finally(() => {
-      loading -= 1;
-      loadNext();
-    });
+    loaders
+      .get(scene)()
+      .finally(() => {
+        loading -= 1;
+        loadNext();
+      });
   }
 }
 addEventListener("close", loadNext, { capture: true });
@@ -57,7 +59,7 @@ export function cardScene(found, aspect) {
 }
 
 function fitted(size, centre) {
-  const start = size <= 1 ? (1 - size) / 2 : Math.min(Math.max(0.5 - centre * size, 1 - size), 0);
+  const start = size <= 1 ? (1 - size) / 2 : within(0.5 - centre * size, 1 - size, 0);
   return [percent(start), percent(size)];
 }
 

@@ -40,5 +40,8 @@ async function showCases() {
   const { cases } = await ask("cases");
   const link = ({ case: number, name }) =>
     el("li", {}, el("a", { href: linkTo({ case: number }), "data-link": "" }, el("span", {}, name), icon("right")));
-  fill(byId("cases"), cases.length ? cases.map(link) : el("li.hint", {}, "None yet. Every search is kept here as a case."));
+  fill(
+    byId("cases"),
+    cases.length ? cases.map(link) : el("li.hint", {}, "None yet. Every search is kept here as a case."),
+  );
 }

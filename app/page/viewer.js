@@ -5,7 +5,7 @@ import { KEYED_ACTIONS, actionButtons, badge } from "./cards.js";
 import { byId, el, fill, icon, shortcut } from "./dom.js";
 import { waiting } from "./notices.js";
 import { frame } from "./scenes.js";
-import { period, timeDoubt, zone } from "./words.js";
+import { dated, period } from "./words.js";
 
 const dialog = byId("viewer");
 const screen = byId("screen");
@@ -86,7 +86,7 @@ const thumbnail = (jpeg) => el("img", { src: jpeg, alt: "" });
 function describe(found) {
   const held = document.activeElement;
   fill(byId("viewer-title"), found.camera, found.strength && badge(found));
-  fill(byId("viewer-when"), `${period(found.start, found.end)} (${zone(found.time)}). `, timeDoubt(found));
+  fill(byId("viewer-when"), dated(period(found.start, found.end), found));
   byId("previous").disabled = position() <= 0;
   byId("next").disabled = position() >= context.all.length - 1;
   const fact = (name, ...value) => el("div", {}, el("h3", {}, name), ...value);

@@ -35,3 +35,6 @@ export function timeDoubt(found) {
   if (found.time_source === "modified") return "The time is a guess, from the date of the file.";
   return found.time_estimated ? "The time is estimated, by counting frames." : null;
 }
+
+/** An appearance's day or period, with its zone and any doubt about it. */
+export const dated = (text, found) => [`${text} (${zone(found.time)})`, timeDoubt(found)].filter(Boolean).join(". ");
