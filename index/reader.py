@@ -21,7 +21,7 @@ from index.media.pictures import MediaError, read_picture
 from index.media.recordings import frame_at
 from index.opening import model_folder
 from index.queries import Picture, load_picture, people_in, person_pixels
-from index.records import appearance_fields, read_sightings
+from index.records import appearance_fields, read_sightings, seen_beside
 from index.route import Route
 from index.scope import instant
 from index.status import Status, read_status
@@ -177,8 +177,10 @@ class Index:
             if only_confirmed:
                 allowed = np.isin(np.arange(len(allowed)), confirmed)
             rows, scores = catalogue.vectors.search(query_vector(same, catalogue.vectors.rows(rejected)), top, allowed)
-            fields = appearance_fields(view.db, view.site, catalogue.columns["id"][rows].tolist())
-            chances, vectors = catalogue.strangers.chance(scores, searched).tolist(), catalogue.vectors.rows(rows)
+            ids, vectors = catalogue.columns["id"][rows], catalogue.vectors.rows(rows)
+            fields = appearance_fields(view.db, view.site, ids.tolist())
+            known_strangers = np.isin(ids, seen_beside(view.db, query.confirmed))
+            chances = np.where(known_strangers, 1, catalogue.strangers.chance(scores, searched)).tolist()
         hits = [
             Hit(
                 **f,

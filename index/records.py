@@ -52,6 +52,13 @@ def appearance_fields(db: Connection, site: Site, ids: Sequence[int]) -> list[di
     ]
 
 
+def seen_beside(db: Connection, ids: Sequence[int]) -> list[int]:
+    """The appearances that were seen apart from one of these in one scene, and so are other people."""
+    given = "(SELECT value FROM json_each(:ids))"
+    pairs = f"SELECT b FROM strangers WHERE a IN {given} UNION SELECT a FROM strangers WHERE b IN {given}"
+    return [row[0] for row in db.execute(pairs, {"ids": json.dumps(list(ids))})]
+
+
 def read_sightings(db: Connection, site: Site, appearance: int | None, rejected: bool) -> Iterator[Sighting]:
     cursor = db.execute(
         f"""SELECT s.*, rejected, path, recording, camera, clock, clock_local

@@ -103,6 +103,19 @@ def test_a_rejection_removes_a_hit_and_what_it_shares_with_the_query(own_site):
     assert after[twin.appearance] < twin.score - 0.1
 
 
+def test_someone_seen_beside_a_confirmed_hit_is_weak_however_alike(new_site):
+    twins = toy.scene((ANN, toy.box_at(50)), (ANN, toy.box_at(200)))
+    toy.write_picture(new_site.gallery / "twins.jpg", twins)
+    new_site.build()
+    index = new_site.open()
+    first, second = index.search(toy.crop(ANN))
+    assert second.strength == "strong"
+    for one, other in ((first, second), (second, first)):
+        query = Query(confirmed=(one.appearance,))
+        assert {hit.appearance: hit.strength for hit in index.search(query)}[other.appearance] == "weak"
+        assert [numbers(lane) for lane in index.route(query).lanes.values()] == [[one.appearance]]
+
+
 def test_the_route_has_a_lane_for_each_camera_and_the_last_confirmed_hit(index):
     query = Query((index.crop_of(toy.crop(ANN)),))
     by_path = {hit.path: hit.appearance for hit in index.search(query, 4)}
