@@ -2,7 +2,7 @@
 
 import { cropAddress } from "./api.js";
 import { el, fill, icon, percent, shortcut, within } from "./dom.js";
-import { cardScene, forget } from "./scenes.js";
+import { cardScene, forget, loadWhenInView } from "./scenes.js";
 import { capital, clock, day, duration, placeAndTime, timeDoubt } from "./words.js";
 
 const PICTURES_ASPECT = 16 / 9;
@@ -31,10 +31,7 @@ export function actionButtons(found, actions) {
       title: found.confirmed ? "Clear this mark (C)" : "This is the person (C)",
       onclick: marking(found.confirmed ? null : "confirmed"),
     }),
-    button("reject", "cross", "Reject", {
-      title: "This is someone else (X)",
-      onclick: marking("rejected"),
-    }),
+    button("reject", "cross", "Reject", { title: "This is someone else (X)", onclick: marking("rejected") }),
     button("start", "search", el("span.roomy", {}, "New search from this hit"), {
       ...start,
       "aria-label": "New search from this hit",
@@ -142,6 +139,7 @@ export class Cards {
     const width = percent(cropAspect / PICTURES_ASPECT);
     const crop = el("img.crop", { src: cropAddress(found), alt: "", loading: "lazy", style: { width } });
     const scene = cardScene(found, PICTURES_ASPECT - cropAspect);
+    crop.onload = crop.onerror = () => loadWhenInView(scene); // the crop is quick, and must not wait for a scene
     return el(
       "article.card",
       { role: "listitem", "data-appearance": found.appearance },

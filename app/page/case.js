@@ -42,6 +42,7 @@ export const caseView = {
   leave() {
     number = null;
     nextSearch();
+    cards.show([]);
   },
   siteChanged() {
     showFilters();

@@ -33,6 +33,8 @@ function loadNext() {
 }
 addEventListener("close", loadNext, { capture: true });
 
+export const loadWhenInView = (scene) => scene.isConnected && observer.observe(scene);
+
 export function forget(scene) {
   inView.delete(scene);
   observer.unobserve(scene);
@@ -54,7 +56,6 @@ export function cardScene(found, aspect) {
     scene.classList.remove("loading");
     scene.append(shown);
   });
-  observer.observe(scene);
   return scene;
 }
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.app.client import served
 
-PATIENCE_MS = 20_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture

@@ -77,7 +77,7 @@ def test_cases_survive_a_reload_and_two_tabs_do_not_mix(tab, tabs, address):
     type_in(tab, "Case name", "Lost child")
     press(hits(tab).filter(has_text="lifts").first, "Confirm")
     expect_times(hits(tab, "confirmed"), ANN_AT[2:])
-    press(hits(other, "strong").filter(has_text="14:05:00"), "Reject")
+    hits(other, "strong").filter(has_text="14:05:00").get_by_role("button", name="Reject").dblclick(delay=200)
     expect_times(hits(other, "strong"), BOB_AT[:1])
 
     tab.reload()
@@ -215,6 +215,22 @@ def test_a_hit_whose_file_is_gone_shows_its_stored_crop(tab, own_site):
     press(card, "Play clip")
     expect(tab.locator("#screen")).to_contain_text("is no longer in the gallery")
     expect_loaded(tab.locator("#screen img"))
+
+
+def test_an_unmoving_figure_fills_one_card_and_its_repeats_can_be_stepped_through(tabs, serve, new_site):
+    for minute in range(3):
+        path = new_site.gallery / f"shop/2024-10-01_14-0{minute}-00.mp4"
+        toy.write_walks(path, [toy.Walk(toy.ANN, 0, 12, 100, 100)], seconds=12)
+    new_site.build()
+    tab = tabs.new_page()
+    tab.goto(serve(new_site.open()))
+    search_for(tab, toy.ANN)
+    expect(hits(tab)).to_have_count(1)
+    press(tab, "2 more, unmoving in the same place")
+    press(tab, "Next")
+    expect(tab.get_by_role("button", name="Next")).to_be_disabled()
+    press(tab.get_by_role("dialog"), "Confirm")
+    expect(hits(tab)).to_have_count(2)
 
 
 def test_names_stay_text(tabs, serve, new_site):
