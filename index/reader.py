@@ -30,7 +30,7 @@ from index.view import View
 from mos_model.command import Device
 from mos_model.errors import MosError
 
-STRONG_CHANCE, POSSIBLE_CHANCE = 0.1, 0.9
+STRONG_CHANCE, POSSIBLE_CHANCE = 0.1, 0.5
 ROUTE_HITS = 200
 MOST_GROUPED = 5_000
 EVERYTHING = Filters()

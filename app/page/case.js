@@ -118,7 +118,7 @@ function showHits() {
     .map((kind) => `${groups[kind].length}${isFull && standing(last) === kind ? "+" : ""} ${kind}`);
   let message = null;
   if (!last) message = notice("warning", "No hits", caveat(answer.coverage));
-  else if (!groups.strong && !groups.possible) {
+  else if (!groups.strong) {
     const [kind, title] = groups.confirmed ? ["info", "No other convincing match"] : ["warning", "No convincing match"];
     message = notice(
       kind,
