@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import tempfile
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +15,7 @@ from export.graphs import INPUT, OUTPUTS, describe, graphs_of
 from export.manifest import GRAPHS, MANIFEST_NAME, SUFFIXES, Graph, Manifest, Runtime, is_bundle
 from mos_model.checkpoint import load_checkpoint
 from mos_model.errors import MosError
-from mos_model.files import sha256
+from mos_model.files import scratch_beside, sha256
 from mos_model.header import find_checkpoint, fingerprint
 from mos_model.resizing import resize
 
@@ -39,9 +38,8 @@ def export_bundle(checkpoint: Path, out: Path, domain: str | None = None, runtim
         "embedder": [(n, manifest.crop_height, manifest.crop_width) for n in (2, 1, 5)],
     }
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as scratch:
-        folder = Path(scratch) / "bundle"
+    with scratch_beside(out) as scratch:
+        folder = scratch / "bundle"
         folder.mkdir()
         for graph, module in graphs_of(model, number).items():
             example, *others = (_test_card(*shape) for shape in shapes[graph])
@@ -52,10 +50,11 @@ def export_bundle(checkpoint: Path, out: Path, domain: str | None = None, runtim
             manifest = replace(manifest, sha256=manifest.sha256 | {graph: sha256(path)})
         manifest.write(folder)
         if out.exists() and not held:  # it may be someone's working directory
+            manifest.write(out)  # first, so that a copy that is stopped still counts as a bundle to replace
             shutil.copytree(folder, out, dirs_exist_ok=True)
         else:
             if held:
-                out.rename(Path(scratch) / "earlier")
+                out.rename(scratch / "earlier")
             folder.rename(out)
     return manifest
 
@@ -71,7 +70,8 @@ def _write(graph: Graph, module: nn.Module, example: torch.Tensor, path: Path, r
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         if runtime == "torchscript":
             # Freezing drops the router and every other weight that the trace did not use.
-            torch.jit.freeze(torch.jit.trace(module, example, check_trace=False)).save(str(path))
+            frozen = torch.jit.freeze(torch.jit.trace(module, example, check_trace=False))
+            path.write_bytes(frozen.save_to_buffer())  # its own writer does not report a full disk as such
             return
         free = {0: "batch", 1: "height", 2: "width"} if graph == "proposer" else {0: "batch"}
         free_out = {0: "batch", 1: "cells"} if graph == "proposer" else free

@@ -1,13 +1,17 @@
 """Index a gallery, and search it for a person. `docs/python.md` describes this API."""
 
 from index.answers import Appearance, Box, Card, Filters, Hit, Query, Sighting
+from index.backups import backup_index
 from index.builder import Progress, build_index
 from index.cases import Case
+from index.checking import Finding, verify_index
 from index.clips import write_clip
 from index.coverage import CameraCoverage, Coverage, Trouble
 from index.handover import preview, write_handover
+from index.pruning import Pruning, prune_index
 from index.queries import ChoosePersonError
 from index.reader import Index
+from index.repairing import repair_index
 from index.route import Route
 from index.status import Status
 from mos_model.errors import MosError
@@ -21,17 +25,23 @@ __all__ = [
     "ChoosePersonError",
     "Coverage",
     "Filters",
+    "Finding",
     "Hit",
     "Index",
     "MosError",
     "Progress",
+    "Pruning",
     "Query",
     "Route",
     "Sighting",
     "Status",
     "Trouble",
+    "backup_index",
     "build_index",
     "preview",
+    "prune_index",
+    "repair_index",
+    "verify_index",
     "write_clip",
     "write_handover",
 ]

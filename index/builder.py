@@ -1,9 +1,8 @@
 """A build: bring an index up to date with its gallery, once or for as long as it is watched."""
 
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from index.changes import Job, note_changes
 from index.gallery import scan
 from index.indexer import Indexer, Step
+from index.media.processes import CORES
 from index.opening import open_for_build
 from index.store import DEFAULT_INDEX
 from mos_model.command import Device
@@ -68,17 +68,17 @@ def build_index(
     the gallery is followed until that event is set.
     """
     started = time.monotonic()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, MOST_WORKERS)  # a scene for each core is faster than all cores on each scene
-    options = Path(model) if model else None, fps, min_height, crops, device, cores // workers
+    workers = min(CORES, MOST_WORKERS)  # a scene for each core is faster than all cores on each scene
+    options = Path(model) if model else None, fps, min_height, crops, device, CORES // workers
     with open_for_build(Path(gallery), Path(index), *options) as (store, bundle):
         pool = ThreadPoolExecutor(workers)
+        build = _Build(Indexer(store, bundle, pool, workers), Progress(bundle.running_on()))
         try:
-            build = _Build(Indexer(store, bundle, pool, workers), Progress(bundle.running_on()))
             for _ in build.run(watch_until):
                 build.progress.seconds = time.monotonic() - started
                 on_progress(build.progress)
         finally:
+            build.close()
             pool.shutdown(cancel_futures=True)
     return build.progress
 
@@ -86,7 +86,7 @@ def build_index(
 class _Build:
     def __init__(self, indexer: Indexer, progress: Progress) -> None:
         self.indexer, self.progress = indexer, progress
-        self._runs: list[Iterator[Step]] = []
+        self._runs: list[Generator[Step, None, None]] = []
         """A stack: fresh footage interrupts the work on older footage."""
         self._shares: dict[int, float] = {}
         """By file, how much is done of each that is on the stack."""
@@ -108,6 +108,11 @@ class _Build:
             elif watch_until:
                 watch_until.wait(next_poll - time.monotonic())
             yield
+
+    def close(self) -> None:
+        """Let go of the decoders of recordings that were begun."""
+        for run in self._runs:
+            run.close()
 
     def _poll(self, *, first: bool) -> float:
         """Queue what waits, and return when to look again."""

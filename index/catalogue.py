@@ -6,7 +6,6 @@ from export.manifest import Manifest
 from index.scope import Scope
 from index.site import Site
 from index.store import VECTOR_TYPE, Connection
-from index.vectors import Vectors
 from mos_model import boxes
 from mos_model.command import Device
 from mos_model.strangers import FEWEST_PAIRS, StrangerTail
@@ -29,6 +28,8 @@ class Catalogue:
     """The caller keeps threads apart."""
 
     def __init__(self, manifest: Manifest, device: Device) -> None:
+        from index.vectors import Vectors  # FAISS is slow to import, and neither a build nor a decoder needs it
+
         self.vectors = Vectors(manifest.dimensions, device)
         self.columns = np.zeros(0, COLUMNS)
         self.strangers = manifest.strangers

@@ -1,6 +1,5 @@
 """Comparing a gallery with its index: what is new, changed, renamed or gone."""
 
-import json
 import sqlite3
 import time
 from collections import defaultdict
@@ -11,11 +10,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from index.coverage import damage
 from index.gallery import GalleryFile, Listing
+from index.gaps import damage, read_gaps
 from index.rows import origin_columns
-from index.store import Connection, Store, announce, get_meta, set_meta, update_file
+from index.store import Connection, Store, add_file, announce, get_meta, set_meta, update_file
 from mos_model.files import sha256
+
+Rows = dict[str, sqlite3.Row]
+"""Of files, by path."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,7 @@ def note_changes(store: Store, gallery: Path, listing: Listing, busy: Container[
     with store.reading() as db:
         meta = get_meta(db)
         known = {row["path"]: row for row in db.execute("SELECT * FROM files")}
-    present = {file.path for file in listing.files}
-    gone = {path: row for path, row in known.items() if path not in present}
-    renamed = _renamed(gallery, [file for file in listing.files if file.path not in known], gone)
+    renamed, gone = renamed_and_gone(gallery, listing, known)
     changes, starts = Changes(), dict[Job, float]()
 
     with store.writing() as db:
@@ -66,7 +66,7 @@ def note_changes(store: Store, gallery: Path, listing: Listing, busy: Container[
                 changes.renamed += file.path in renamed
                 if _note_file(db, file, row, sampling_of(meta, file.recording)):
                     starts[Job(row["id"], file)] = row["clock"]
-                elif problem := row["problem"] or damage(json.loads(row["gaps"])):
+                elif problem := row["problem"] or damage(read_gaps(row["gaps"])):
                     changes.problems[file.path] = problem
                 else:
                     changes.unchanged += file.path in known
@@ -86,9 +86,7 @@ def _seen(file: GalleryFile) -> dict[str, Any]:
 
 
 def _add_file(db: Connection, file: GalleryFile, origin: dict[str, Any]) -> int:
-    new = _seen(file) | origin | {"recording": file.recording, "first_seen": time.time()}
-    insert = f"INSERT INTO files ({', '.join(new)}) VALUES ({', '.join('?' * len(new))}) RETURNING id"
-    return db.execute(insert, tuple(new.values())).fetchall()[0]["id"]
+    return add_file(db, **_seen(file), **origin, recording=file.recording, first_seen=time.time())
 
 
 def _note_file(db: Connection, file: GalleryFile, row: sqlite3.Row, sampling: str) -> bool:
@@ -116,18 +114,20 @@ def _note_gone(db: Connection, row: sqlite3.Row, listing: Listing) -> bool:
     return True
 
 
-def _renamed(gallery: Path, new: list[GalleryFile], gone: dict[str, sqlite3.Row]) -> dict[str, sqlite3.Row]:
-    """By new path, the rows of files that have only changed their name. They are taken out of `gone`."""
+def renamed_and_gone(gallery: Path, listing: Listing, known: Rows) -> tuple[Rows, Rows]:
+    """The known files that are not listed: those that have only changed their name, by their new one, and the rest."""
+    present = {file.path for file in listing.files}
+    gone = {path: row for path, row in known.items() if path not in present}
     by_content: dict[tuple[int, bool], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path, row in gone.items():
         by_content[row["hashed_size"], bool(row["recording"])][row["sha256"]].append(path)
     renamed = {}
-    for file in new:
-        alike = by_content.get((file.size, file.recording))
+    for file in listing.files:
+        alike = None if file.path in known else by_content.get((file.size, file.recording))
         with suppress(OSError):  # it is reported when it is indexed
             if alike and (paths := alike[sha256(gallery / file.path)]):
                 renamed[file.path] = gone.pop(paths.pop(0))
-    return renamed
+    return renamed, gone
 
 
 def is_as_indexed(file: Path, row: sqlite3.Row) -> bool:

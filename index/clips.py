@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from index.media.encoding import write_mp4
+from index.media.isolated import Reading, Sample
 from index.media.pictures import MediaError
-from index.media.recordings import Frame, Recording
 from index.painting import paint, reduced_size
 from index.reader import Index
 from index.trail import Trail
@@ -44,15 +45,15 @@ def cut_clip(index: Index, appearance: int, out: Path, masked: bool, seconds: fl
     file, size = index.source(appearance), reduced_size(found, longest_side)
     trail = Trail(index.sightings(appearance), LONGEST_MASKED_GAP_S if masked else math.inf)
 
-    def painted(frames: Iterator[Frame], first_s: float) -> Iterator[tuple[float, np.ndarray]]:
+    def painted(frames: Iterator[Sample], first_s: float) -> Iterator[tuple[float, np.ndarray]]:
         for frame in frames:
             # A frame of another size is past a change in mid-file, where the boxes mean nothing.
             box = trail.box_at(frame.offset_s) if frame.size == (found.width, found.height) else None
-            yield frame.offset_s - first_s, paint(frame.scaled(*size), found, box, masked=masked)
+            yield frame.offset_s - first_s, paint(frame.pixels, found, box, masked=masked)
 
+    frames = Reading(file).samples(FPS, *_stretch(found.start_s, found.offset_s, found.end_s, seconds), size)
     try:
-        with Recording(file) as recording, replacing(out) as partial:
-            frames = recording.frames(FPS, *_stretch(found.start_s, found.offset_s, found.end_s, seconds))
+        with closing(frames), replacing(out) as partial:
             if (first := next(frames, None)) is None:
                 raise MediaError(f"it has no frame at {found.offset_s:.1f} s")
             write_mp4(painted(chain([first], frames), first.offset_s), size, FPS, partial)

@@ -1,6 +1,5 @@
 """What a search looked at, and what it could not: an empty result says nothing without this."""
 
-import json
 import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from index.gaps import damage, read_gaps
 from index.records import file_starts
 from index.scope import Scope
 from index.site import Site
@@ -17,7 +17,6 @@ JOINED_S = 2.0
 """Recordings this close together are one stretch."""
 OVERRUN_S = 60
 """A recording that runs no further than this past midnight does not start a new last day."""
-GAPS_LISTED = 5
 
 Span = tuple[datetime, datetime]
 
@@ -59,20 +58,39 @@ class Coverage:
 class Files:
     """The files' times and states, held ready so that coverage costs a search next to nothing."""
 
-    def __init__(self, rows: list[sqlite3.Row], problems: list[list[str]], site: Site) -> None:
+    def __init__(self, site: Site) -> None:
         self.site = site
+        self._camera_of: dict[int, str] = {}
+        self._spans: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((0, 6)))
+        """By camera, rows of start, end, whether a recording, least height, whether guessed, and file."""
+        self._troubles: dict[str, dict[int, tuple[Trouble, float, float]]] = defaultdict(dict)
+
+    def __len__(self) -> int:
+        return len(self._camera_of)
+
+    def take_in(self, rows: list[sqlite3.Row], problems: list[list[str]]) -> None:
+        """The files that are new or have changed, and all the parts of the gallery that could not be listed."""
         self.unlisted = tuple(Trouble(path, "unreadable", cause) for path, cause in problems)
+        self._forget([row["id"] for row in rows if row["id"] in self._camera_of])
         spans: dict[str, list[tuple[float, ...]]] = defaultdict(list)
-        self._troubles: dict[str, list[tuple[Trouble, float, float]]] = defaultdict(list)
-        for row, start in zip(rows, file_starts(rows, site), strict=True):
-            facts = row["recording"], row["min_height"] or 0, row["clock_source"] == "modified"
-            spans[row["camera"]] += [(start + a, start + b, *facts) for a, b in _searched(row)]
+        for row, start in zip(rows, file_starts(rows, self.site), strict=True):
+            file, camera = row["id"], row["camera"]
+            self._camera_of[file] = camera
+            facts = row["recording"], row["min_height"] or 0, row["clock_source"] == "modified", file
+            spans[camera] += [(start + a, start + b, *facts) for a, b in _searched(row)]
             if trouble := _trouble(row):
-                self._troubles[row["camera"]].append((trouble, *_bounds(row, start)))
-        self._spans = {camera: np.array(sorted(found), float).reshape(-1, 5) for camera, found in spans.items()}
-        self.cameras = frozenset(self._spans)
+                self._troubles[camera][file] = trouble, *_bounds(row, start)
+        for camera, new in spans.items():
+            self._spans[camera] = np.concatenate([self._spans[camera], np.reshape(new, (-1, 6))])
+        self.cameras = frozenset(self._camera_of.values())
         ends = [np.maximum(found[:, 0], found[:, 1] - OVERRUN_S).max() for found in self._spans.values() if len(found)]
-        self.last_day = site.shown(max(ends)).date() if ends else None
+        self.last_day = self.site.shown(max(ends)).date() if ends else None
+
+    def _forget(self, files: list[int]) -> None:
+        for file in files:
+            self._troubles[self._camera_of[file]].pop(file, None)
+        for camera in {self._camera_of[file] for file in files}:
+            self._spans[camera] = self._spans[camera][~np.isin(self._spans[camera][:, 5], files)]
 
     def coverage(self, scope: Scope) -> Coverage:
         by_name = defaultdict(list)
@@ -87,7 +105,7 @@ class Files:
         recorded = _joined(times[is_recording & (times[:, 1] > times[:, 0])])
         between = np.concatenate([[scope.after], recorded.ravel(), [scope.before]]).reshape(-1, 2)
         between = between[np.isfinite(between).all(1)]
-        troubles = [entry for camera in found for entry in self._troubles[camera]]
+        troubles = [entry for camera in found for entry in self._troubles[camera].values()]
         return CameraCoverage(
             camera=name,
             recorded=self._shown(recorded),
@@ -110,8 +128,11 @@ def _searched(row: sqlite3.Row) -> list[tuple[float, float]]:
     """In seconds from the file's start."""
     if not row["recording"]:
         return [(0, 0)] if row["sha256"] else []
-    edges = [0, *(edge for gap in json.loads(row["gaps"]) for edge in gap), row["searched_s"]]
-    return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
+    spans, start_s = [], 0.0
+    for gap in read_gaps(row["gaps"]):
+        spans.append((start_s, gap.start_s))
+        start_s = max(start_s, gap.end_s)
+    return [(a, b) for a, b in [*spans, (start_s, row["searched_s"])] if b > a]
 
 
 def _trouble(row: sqlite3.Row) -> Trouble | None:
@@ -121,24 +142,15 @@ def _trouble(row: sqlite3.Row) -> Trouble | None:
         return Trouble(row["path"], "unreadable", row["problem"])
     if row["waiting"]:
         return Trouble(row["path"], "waiting", "it is not yet indexed to its end")
-    if row["gaps"] != "[]" and (cause := damage(json.loads(row["gaps"]))):
+    if cause := damage(read_gaps(row["gaps"])):
         return Trouble(row["path"], "damaged", cause)
     return None
-
-
-def damage(gaps: list[tuple[float, float]]) -> str | None:
-    """A recording's gaps in words, if it has any."""
-    if not gaps:
-        return None
-    listed = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in gaps[:GAPS_LISTED])
-    more = f", and {len(gaps) - GAPS_LISTED} more" if len(gaps) > GAPS_LISTED else ""
-    return f"it is damaged or blank from {listed}{more}"
 
 
 def _bounds(row: sqlite3.Row, start: float) -> tuple[float, float]:
     """When a troubled file may have been recorded. Of one that was never read to its end, only a name can tell."""
     if row["complete"] and not (row["waiting"] or row["problem"]):
-        return start, start + max([row["duration_s"], *(end for _, end in json.loads(row["gaps"]))])
+        return start, start + max([row["duration_s"], *(gap.end_s for gap in read_gaps(row["gaps"]))])
     if row["clock_source"] == "modified":
         return -np.inf, np.inf
     return start, np.inf if row["recording"] else start

@@ -1,10 +1,12 @@
 """Indexing files: decoding, the model on all cores, and a commit for each picture or stretch."""
 
 import json
+import math
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -14,13 +16,14 @@ from typing import Any, TypeVar
 from export.bundle import CPU_BATCH, GPU_BATCH, Bundle
 from export.passes import default_min_height
 from index.changes import Job, sampling_of
-from index.coverage import damage
 from index.crops import stored_crop
+from index.gaps import Gap, damage, gaps_before, read_gaps
 from index.linking import Linker
-from index.media.pictures import MediaError, open_picture, pixels, taken_at
-from index.media.recordings import TOLERANCE, Frame, Recording
+from index.media.isolated import Reading, Sample, read_dated
+from index.media.pictures import MediaError
+from index.media.recordings import TOLERANCE
 from index.rows import origin_columns, write_rows
-from index.sightings import Sightings, sight, sight_crops
+from index.sightings import CrowdError, Sightings, sight, sight_crops
 from index.store import Store, announce, update_file
 from mos_model.files import sha256
 
@@ -61,7 +64,7 @@ class Indexer:
         self.meta = store.meta()
         self.gallery = Path(self.meta["gallery"])
 
-    def steps(self, jobs: list[Job]) -> Iterator[Step]:
+    def steps(self, jobs: list[Job]) -> Generator[Step, None, None]:
         for recording, run in groupby(jobs, lambda job: job.file.recording):
             if not recording:
                 yield from self._pictures(list(run))
@@ -107,8 +110,7 @@ class Indexer:
                 picture.digest = sha256(self.gallery / picture.job.file.path)
                 if self._is_indexed(picture.job, self._row(picture.job), picture.digest):
                     continue
-                with open_picture(self.gallery / picture.job.file.path) as image:
-                    picture.taken, scene = taken_at(image), pixels(image)
+                scene, picture.taken = read_dated(self.gallery / picture.job.file.path)
                 if self.meta["crops"]:
                     crops.append((picture, stored_crop(scene), (scene.shape[1], scene.shape[0])))
                 else:
@@ -131,11 +133,18 @@ class Indexer:
         begun = row["resume_s"] and row["sampling"] == sampling_of(self.meta, True)
         same_start = begun and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
         start_s = row["resume_s"] if same_start else 0
-        gaps = [gap for gap in json.loads(row["gaps"]) if gap[0] < start_s]
+        gaps = gaps_before(read_gaps(row["gaps"]), start_s)
         min_height = (row["min_height"] or 0) if start_s else 0
+        recording = Reading(path)
 
-        def look(frame: Frame) -> Sightings:
-            return sight(self.bundle, frame.pixels, frame.offset_s, self.meta["min_height"])
+        def look(sample: Sample) -> tuple[float, Sightings | None]:
+            try:
+                return sample.offset_s, sight(self.bundle, sample.pixels, sample.offset_s, self.meta["min_height"])
+            except CrowdError:
+                return sample.offset_s, None
+
+        def gaps_until(end_s: float) -> list[Gap]:
+            return gaps_before([*gaps, *(Gap(*span) for span in recording.gaps)], end_s)
 
         def commit(linked: Linker, next_s: float | None) -> int:
             """`next_s` starts the next stretch. The last one is done again if the file grows."""
@@ -146,25 +155,30 @@ class Indexer:
                 "waiting": not ended,
                 "resume_s": start_s if ended else next_s,
                 "searched_s": recording.end_s if ended else next_s,
-                "gaps": json.dumps(gaps + [g for g in recording.gaps if next_s is None or g[0] < next_s]),
+                "gaps": json.dumps(gaps_until(next_s or math.inf)),
                 "estimated": recording.estimated,
             }
             with self.store.writing() as db:
                 return write_rows(db, job.id, linked, start_s, columns)
 
-        with Recording(path) as recording:
+        with closing(recording.samples(fps, start_s)) as samples:
             linked = Linker(1 / fps)
-            for scene in self._in_order(look, recording.frames(fps, start_s)):
-                accepted, stretch_s = 0, (scene.offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
+            for offset_s, scene in self._in_order(look, samples):
+                accepted, stretch_s = 0, (offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
                 if stretch_s > start_s:
                     accepted = commit(linked, stretch_s)
                     linked, start_s = Linker(1 / fps), stretch_s
+                share = offset_s / max(recording.duration_s or 0, offset_s + 1)
+                if scene is None:
+                    slot = math.floor(offset_s * fps + TOLERANCE)
+                    gaps.append(Gap(max(slot / fps, start_s), min((slot + 1) / fps, start_s + STRETCH_S), "crowded"))
+                    yield Step(job, share, 0, 0, accepted)
+                    continue
                 linked.add(scene)
                 min_height = max(min_height, self._min_height(scene))
-                share = scene.offset_s / max(recording.duration_s or 0, scene.offset_s + 1)
                 yield Step(job, share, 1, len(scene.boxes), accepted)
             accepted = commit(linked, None)
-        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps + recording.gaps))
+        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps_until(math.inf)))
 
     def _row(self, job: Job) -> sqlite3.Row:
         with self.store.reading() as db:
@@ -194,12 +208,11 @@ class Indexer:
         with self.store.writing() as db:
             update_file(db, job.id, waiting=False, problem=None)
             announce(db, rewritten=False)
-        return Step(job, 1, outcome="unchanged", problem=damage(json.loads(self._row(job)["gaps"])))
+        return Step(job, 1, outcome="unchanged", problem=damage(read_gaps(self._row(job)["gaps"])))
 
     def _skip(self, job: Job, error: MediaError | OSError) -> Step:
         """Rows from an earlier, readable state stay. A fault of the drive is tried again by the next build."""
-        cause = error if isinstance(error, OSError) else error.__cause__
-        passing = isinstance(cause, OSError) and cause.errno is not None and type(cause).__module__ == "builtins"
+        passing = isinstance(error, OSError) or not _reads_through(self.gallery / job.file.path)
         problem = str(getattr(error, "strerror", None) or error)
         with self.store.writing() as db:
             sampling = self._sampling_after_failure(db, job)
@@ -213,3 +226,12 @@ class Indexer:
         if db.execute("SELECT sampling FROM files WHERE id = ?", (job.id,)).fetchone()[0] == tried:
             return {}
         return {"sampling": tried, "complete": False, "resume_s": 0}
+
+
+def _reads_through(file: Path) -> bool:
+    """Tells a damaged file from a drive that failed under its decoder, which reports both alike."""
+    try:
+        sha256(file)
+    except OSError:
+        return False
+    return True

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from index import upkeep
 from index.clips import write_clip
 from index.handover import preview, still_name, write_handover
-from index.options import add_filters, add_index, add_json, filters_of
-from index.printing import appearance_line, camera_lines, clock, print_json, print_text
+from index.options import add_action, add_filters, filters_of
+from index.printing import appearance_line, camera_lines, clock, counted, print_json, print_text, print_written
 from index.reader import Index
 from mos_model.command import positive_float, positive_int, run, say
 from mos_model.errors import MosError
@@ -17,15 +18,13 @@ Action = Callable[[Index, argparse.Namespace], None]
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m index.manage", description="Look into an index.")
+    parser = argparse.ArgumentParser(
+        prog="python -m index.manage", description="Look into an index, and look after it."
+    )
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
     def add(name: str, action: Action, explanation: str) -> argparse.ArgumentParser:
-        command = actions.add_parser(name, help=explanation, description=explanation)
-        command.set_defaults(action=action)
-        add_index(command)
-        add_json(command)
-        return command
+        return add_action(actions, name, lambda o: action(Index(o.index, device="cpu"), o), explanation)
 
     add("status", _status, "what the index holds, and which files it could not read")
     command = add("sightings", _sightings, "every person's box in every scene")
@@ -56,9 +55,10 @@ def main(argv: list[str] | None = None) -> int:
     target.add_argument("--preview", type=Path, metavar="DIR", help="write only the stills, to look at first")
     command.add_argument("--unmasked", action="store_true", help="show whole scenes, bystanders included")
     command.add_argument("--force", action="store_true", help="replace files that exist")
+    upkeep.add_actions(actions)
 
     options = parser.parse_args(argv)
-    return run(lambda: options.action(Index(options.index, device="cpu"), options) or 0)
+    return run(lambda: options.action(options) or 0)
 
 
 def _status(index: Index, options: argparse.Namespace) -> None:
@@ -69,7 +69,8 @@ def _status(index: Index, options: argparse.Namespace) -> None:
     print_text(f"Model: {status.fingerprint}")
     print_text(f"Cameras: {', '.join(status.cameras)}")
     print_text(f"Files: {status.files} indexed, {status.waiting} waiting")
-    print_text(f"Appearances: {status.appearances}, with {status.sightings} sightings; {status.rejected} more rejected")
+    sightings = counted(status.sightings, "sighting")
+    print_text(f"Appearances: {status.appearances}, with {sightings}; {status.rejected} more rejected")
     for trouble in status.problems:
         print_text(f"{trouble.state.capitalize()}: {trouble.path}: {trouble.cause}")
     return None
@@ -143,9 +144,8 @@ def _print_case(index: Index, name: str, options: argparse.Namespace) -> None:
             {"name": name, "pictures": len(query.crops), "confirmed": query.confirmed, "rejected": query.rejected}
         )
     else:
-        print_text(
-            f"{name}: {len(query.crops)} pictures, {len(query.confirmed)} confirmed, {len(query.rejected)} rejected"
-        )
+        pictures = counted(len(query.crops), "picture")
+        print_text(f"{name}: {pictures}, {len(query.confirmed)} confirmed, {len(query.rejected)} rejected")
 
 
 def _route(index: Index, options: argparse.Namespace) -> None:
@@ -162,7 +162,7 @@ def _route(index: Index, options: argparse.Namespace) -> None:
 def _clip(index: Index, options: argparse.Namespace) -> None:
     _check_target(options.out, options)
     write_clip(index, options.appearance, options.out)
-    _print_written(options.out, options)
+    print_written(options.out, as_json=options.json)
 
 
 def _handover(index: Index, options: argparse.Namespace) -> None:
@@ -170,7 +170,7 @@ def _handover(index: Index, options: argparse.Namespace) -> None:
     if options.out:
         _check_target(options.out, options)
         write_handover(index, case, options.out, masked=masked)
-        return _print_written(options.out, options)
+        return print_written(options.out, as_json=options.json)
     shown = enumerate(preview(index, case, masked=masked), 1)
     stills = {options.preview / still_name(number, hit): jpeg for number, (hit, jpeg) in shown}
     options.preview.mkdir(parents=True, exist_ok=True)
@@ -178,7 +178,7 @@ def _handover(index: Index, options: argparse.Namespace) -> None:
         _check_target(path, options)
     for path, jpeg in stills.items():
         path.write_bytes(jpeg)
-        _print_written(path, options)
+        print_written(path, as_json=options.json)
     return None
 
 
@@ -189,13 +189,6 @@ def _check_target(path: Path, options: argparse.Namespace) -> None:
         raise MosError(f"There is no folder {path.parent}. Make it first.")
     if path.exists() and not options.force:
         raise MosError(f"{path} already exists. Choose another name, or replace it with --force.")
-
-
-def _print_written(path: Path, options: argparse.Namespace) -> None:
-    if options.json:
-        print_json({"path": str(path)})
-    else:
-        print_text(f"Wrote {path}")
 
 
 if __name__ == "__main__":

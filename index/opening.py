@@ -19,7 +19,7 @@ from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
 from mos_model import STARTER
 from mos_model.command import Device
 from mos_model.errors import MosError
-from mos_model.files import sha256
+from mos_model.files import remove_partials, sha256
 
 DEFAULT_FPS = 3.0
 LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
@@ -71,9 +71,9 @@ def open_for_build(
     bundle.runner("embedder")  # refuses a device that is not there
 
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _sole_writer(folder):
+    with sole_writer(folder):
         if not (folder / DATABASE_NAME).exists():
-            _copy_bundle(source, folder / BUNDLE_NAME)
+            copy_bundle(source, folder / BUNDLE_NAME)
             write_template(folder)
             identity = {"gallery": str(gallery), "fingerprint": bundle.manifest.fingerprint, "crops": crops}
             Store.create(folder, **identity, fps=DEFAULT_FPS, min_height=None)
@@ -121,7 +121,7 @@ def _same_files(store: Store, gallery: Path) -> bool:
 
 
 @contextmanager
-def _sole_writer(folder: Path) -> Iterator[None]:
+def sole_writer(folder: Path) -> Iterator[None]:
     """The operating system drops the lock when its holder dies, so none goes stale."""
     lock = FileLock(folder / LOCK_NAME, timeout=0)
     try:
@@ -133,12 +133,13 @@ def _sole_writer(folder: Path) -> Iterator[None]:
         raise MosError(f"The index {folder} is being built by {writer}. Wait for it, or stop it.") from None
     try:
         (folder / WRITER_NAME).write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        remove_partials(folder)
         yield
     finally:
         lock.release()
 
 
-def _copy_bundle(source: Path, target: Path) -> None:
+def copy_bundle(source: Path, target: Path) -> None:
     manifest = Manifest.read(source)
     target.mkdir(exist_ok=True)
     for graph in GRAPHS:

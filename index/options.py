@@ -1,6 +1,7 @@
 """The options that the index's commands share."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 from index.answers import Filters
@@ -30,3 +31,14 @@ def filters_of(options: argparse.Namespace) -> Filters:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
+
+
+def add_action(
+    actions: argparse._SubParsersAction, name: str, action: Callable[[argparse.Namespace], int | None], explanation: str
+) -> argparse.ArgumentParser:
+    """One action of `index.manage`. It may return an exit code."""
+    command = actions.add_parser(name, help=explanation, description=explanation)
+    command.set_defaults(action=action)
+    add_index(command)
+    add_json(command)
+    return command

@@ -23,6 +23,7 @@ DAY_AND_TIME = re.compile(
 )
 DAY = re.compile(rf"{_DAY}(?!\d)")
 TIME = re.compile(rf"(?<![^-_ ]){_TIME}")
+DATE_FOLDERS = re.compile(rf"(?:(?:20\d\d(?:[-_./][01]\d)?/)?{_DAY}|20\d\d[-_][01]\d)/")
 UNIX_TIME = re.compile(r"(?<![^-_ ])(?P<seconds>1[4-9]\d{8})(?:\.?(?P<milli>\d{3})\d{0,3})?(?![^-_ .])")
 
 DATA_SET_CAMERA = re.compile(r"-?\d+_(c\d+)(?:s\d+)?_")
@@ -46,13 +47,16 @@ class Clock:
 
 
 def camera_of(relative: str) -> str:
-    """The first folder of a path under the gallery, else what the file's name says, else UNNAMED_CAMERA."""
-    path = PurePosixPath(relative)
+    """A path's first folder under the gallery and any date, else what the file's name says, else UNNAMED_CAMERA."""
+    by_date = DATE_FOLDERS.match(relative)
+    path = PurePosixPath(relative[by_date.end() :] if by_date else relative)
     if len(path.parts) > 1:
         return path.parts[0]
     if match := DATA_SET_CAMERA.match(path.stem):
         return match[1]
     dated = DAY_AND_TIME.search(path.stem) or DAY.search(path.stem) or UNIX_TIME.search(path.stem)
+    if by_date and not dated:
+        dated = TIME.search(path.stem)
     channel = CHANNEL.search(path.stem)
     if channel and not (dated and channel.end() <= dated.start()):
         name = channel[0] if dated else path.stem[: channel.end()]

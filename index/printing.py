@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import is_dataclass
 from datetime import datetime
+from pathlib import Path
 
 from index.answers import Appearance, Hit
 from index.coverage import CameraCoverage, Coverage
@@ -25,6 +26,13 @@ def _plain(value: object) -> object:
 def print_text(line: str) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_written(path: Path, *, as_json: bool) -> None:
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        print_text(f"Wrote {path}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 
 from export.bundle import Bundle
 from index.answers import Box
+from index.media import isolated
 from index.media.pictures import MediaError, read_picture
 from index.sightings import sight
 from mos_model import boxes
@@ -39,7 +40,8 @@ def load_picture(picture: Picture) -> np.ndarray:
             raise MosError("A picture given as an array must be (height, width, 3) RGB bytes.")
         return picture
     try:
-        return read_picture(picture if isinstance(picture, bytes) else Path(picture))
+        # An upload must not take its server down. A command has less to lose than a decoder's start would cost it.
+        return isolated.read_picture(picture) if isinstance(picture, bytes) else read_picture(Path(picture))
     except MediaError as error:
         raise MosError(f"The picture cannot be read: {error}. Choose another.") from error
 

@@ -17,8 +17,8 @@ from index.changes import is_as_indexed
 from index.coverage import Coverage
 from index.crops import embed_stored, stored_crop
 from index.feedback import query_vector
-from index.media.pictures import MediaError, read_picture
-from index.media.recordings import frame_at
+from index.media.isolated import frame_at, read_picture
+from index.media.pictures import MediaError
 from index.opening import model_folder
 from index.queries import Picture, load_picture, people_in, person_pixels
 from index.records import appearance_fields, read_sightings, seen_beside

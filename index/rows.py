@@ -41,11 +41,11 @@ def _write_track(db: Connection, file: int, track: Track) -> tuple[int | None, b
     """The new appearance's id, and whether the detection mixture accepts any of its crops."""
     shots = track.shots()
     accepted = bool(max(shot.margin for shot in shots) >= 0)
-    vector = unit(np.sum([shot.vector for shot in shots], axis=0)).astype(VECTOR_TYPE)
+    vector = stored_vector([shot.vector for shot in shots])
     best = shots[0].offset_s, track.width, track.height, *_edges(shots[0].box)
     row = file, track.offsets[0], track.offsets[-1], *best, *track.reach().tolist(), track.still(), not accepted
     values = ", ".join("?" * (len(row) + 1))
-    appearance = db.execute(f"INSERT INTO appearances VALUES (NULL, {values})", (*row, vector.tobytes())).lastrowid
+    appearance = db.execute(f"INSERT INTO appearances VALUES (NULL, {values})", (*row, vector)).lastrowid
     seen = zip(track.offsets, track.boxes, track.confidences, strict=True)
     db.executemany(
         "INSERT INTO sightings VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -56,6 +56,10 @@ def _write_track(db: Connection, file: int, track: Track) -> tuple[int | None, b
         [(appearance, rank, shot.offset_s, shot.crop) for rank, shot in enumerate(shots)],
     )
     return appearance, accepted
+
+
+def stored_vector(of_crops: list[np.ndarray]) -> bytes:
+    return unit(np.sum(of_crops, axis=0)).astype(VECTOR_TYPE).tobytes()
 
 
 def _edges(box: np.ndarray) -> list[float]:

@@ -9,6 +9,8 @@ CREATE TABLE files (
     path TEXT NOT NULL UNIQUE,
     recording INTEGER NOT NULL,
     first_seen REAL NOT NULL,
+    -- The index's revision when this row last changed.
+    revision INTEGER NOT NULL DEFAULT 0,
     -- As last seen in the gallery.
     size INTEGER NOT NULL,
     mtime_ns INTEGER NOT NULL,
@@ -33,6 +35,7 @@ CREATE TABLE files (
     estimated INTEGER NOT NULL DEFAULT 0,
     min_height REAL
 );
+CREATE INDEX files_by_revision ON files (revision);
 
 CREATE TABLE appearances (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -15,6 +15,10 @@ CLEAR_HEIGHT = 160
 EDGE_PX, CUT_OFF = 3, 0.6
 
 
+class CrowdError(MediaError):
+    """A scene is past the limit of people."""
+
+
 @dataclass(frozen=True)
 class Sightings:
     """The people of one scene, a row each."""
@@ -45,7 +49,7 @@ class Sightings:
 def sight(bundle: Bundle, scene: np.ndarray, offset_s: float, min_height: float | None) -> Sightings:
     found, confidences = bundle.find_people(scene, min_height)
     if len(found) > limits.PEOPLE_PER_SCENE:
-        raise MediaError(f"a scene holds {len(found)} people, and the limit is {limits.PEOPLE_PER_SCENE}")
+        raise CrowdError(f"a scene holds {len(found)} people, and the limit is {limits.PEOPLE_PER_SCENE}")
     crops = [stored_crop(boxes.cut(scene, box)) for box in found]
     return Sightings(offset_s, scene.shape[1], scene.shape[0], found, confidences, crops, *embed_stored(bundle, crops))
 

@@ -1,10 +1,11 @@
 """The site's settings file. It corrects what the index found, when answers are given, so no edit needs a new build."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self
 from zoneinfo import ZoneInfo
@@ -63,6 +64,14 @@ class Site:
     def camera(self, found: str) -> CameraSettings:
         """The settings of the camera that the index knows by this name."""
         return self.cameras.get(found) or CameraSettings(found)
+
+    def unused(self, found: Collection[str]) -> list[str]:
+        """A line for each section that corrects none of these cameras. It may be meant for one that is yet to come."""
+        lines = []
+        for name in sorted(self.cameras.keys() - set(found)):
+            hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, found, 1))
+            lines.append(f"{SETTINGS_NAME} corrects the camera {name!r}, and the index has no such camera.{hint}")
+        return lines
 
     def instants(self, seconds: np.ndarray, local: np.ndarray) -> np.ndarray:
         """POSIX times of `Clock` readings. In the hour that summer time repeats, a reading means the first."""

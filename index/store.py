@@ -16,6 +16,7 @@ DEFAULT_INDEX = Path("mos-index")
 DATABASE_NAME, BUNDLE_NAME = "index.sqlite", "bundle"
 BUSY_WAIT_S = 30
 VECTOR_TYPE = "<f2"
+REVISION = "(SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'revision')"
 
 Connection = sqlite3.Connection
 
@@ -37,7 +38,7 @@ class Store:
 
     @classmethod
     def create(cls, folder: Path, **meta: object) -> "Store":
-        with replacing(folder / DATABASE_NAME) as partial, closing(sqlite3.connect(partial)) as db:
+        with new_database(folder) as db:
             db.executescript("BEGIN;" + Path(__file__).with_name("schema.sql").read_text())
             set_meta(db, revision=0, rewrites=0, problems=[], **meta)
             db.executescript(f"PRAGMA user_version = {FORMAT_VERSION}; PRAGMA journal_mode = WAL")
@@ -55,17 +56,16 @@ class Store:
         with self.reading() as db:
             return get_meta(db)
 
+    def empty_log(self) -> None:
+        """Deleted rows linger in the write-ahead log until then."""
+        with _explained(self.folder):
+            self._connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            db = self._connection()
-            with db:
-                db.execute(begin)
-                yield db
-        except sqlite3.DatabaseError as error:
-            if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
-                raise
-            raise MosError(f"Cannot use the index {self.folder}: {error}. Check the disk and the folder.") from error
+        with _explained(self.folder), self._connection() as db:
+            db.execute(begin)
+            yield db
 
     def _connection(self) -> Connection:
         if not hasattr(self._local, "db"):
@@ -74,6 +74,23 @@ class Store:
             db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
             self._local.db = db
         return self._local.db
+
+
+@contextmanager
+def new_database(folder: Path) -> Iterator[Connection]:
+    """An empty one, which becomes the folder's if the block ends without an error."""
+    with _explained(folder), replacing(folder / DATABASE_NAME) as partial, closing(sqlite3.connect(partial)) as db:
+        yield db
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+            raise
+        raise MosError(f"Cannot use the index {folder}: {error}. Check the disk and the folder.") from error
 
 
 def get_meta(db: Connection) -> dict[str, Any]:
@@ -89,7 +106,11 @@ def announce(db: Connection, *, rewritten: bool) -> None:
     db.execute("UPDATE meta SET value = value + 1 WHERE key = 'revision' OR (key = 'rewrites' AND ?)", (rewritten,))
 
 
+def add_file(db: Connection, **columns: object) -> int:
+    insert = f"INSERT INTO files (revision, {', '.join(columns)}) VALUES ({REVISION}{', ?' * len(columns)})"
+    return db.execute(f"{insert} RETURNING id", tuple(columns.values())).fetchall()[0]["id"]
+
+
 def update_file(db: Connection, file: int, **columns: object) -> None:
-    db.execute(
-        f"UPDATE files SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", (*columns.values(), file)
-    )
+    changes = "".join(f", {name} = ?" for name in columns)
+    db.execute(f"UPDATE files SET revision = {REVISION}{changes} WHERE id = ?", (*columns.values(), file))

@@ -1,5 +1,6 @@
 """Keeping what a reader holds in memory in step with the index and the site's settings."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from index.site import SETTINGS_NAME, Site
 from index.store import Connection, Store, get_meta
 from mos_model.command import Device
 
+log = logging.getLogger(__name__)
+
 
 class View:
     """Each part is read when it is first needed, and again when it is stale. Use it inside `current` only."""
@@ -25,7 +28,7 @@ class View:
         self._store, self._manifest, self._device = store, manifest, device
         self._lock = threading.Lock()
         self._settings: bytes | None = None
-        self._files: tuple[tuple[int, bytes | None], Files] | None = None
+        self._files: tuple[int, Files] | None = None
         self._catalogue: tuple[int, int, Catalogue] | None = None
         self.site = Site.load(store.folder)
 
@@ -45,13 +48,22 @@ class View:
 
     @property
     def files(self) -> Files:
-        state = self.meta["revision"], self._settings
-        if self._files is None or self._files[0] != state:
-            self._files = (
-                state,
-                Files(self.db.execute("SELECT * FROM files").fetchall(), self.meta["problems"], self.site),
-            )
-        return self._files[1]
+        revision, files = self._files or (0, None)
+        self._files = None  # if reading fails half-way, start afresh
+        if files is not None and revision != self.meta["revision"]:
+            self._read_files(files, revision)
+            if len(files) != self.db.execute("SELECT count(*) FROM files").fetchone()[0]:  # some were deleted
+                files = None
+        if files is None or files.site is not self.site:
+            self._read_files(files := Files(self.site), 0)
+            for line in self.site.unused(files.cameras):
+                log.warning("%s", line)
+        self._files = self.meta["revision"], files
+        return files
+
+    def _read_files(self, files: Files, since: int) -> None:
+        rows = self.db.execute("SELECT * FROM files WHERE revision >= ?", (since,)).fetchall()
+        files.take_in(rows, self.meta["problems"])
 
     @property
     def catalogue(self) -> Catalogue:

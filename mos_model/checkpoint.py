@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from mos_model.compact import CompactModel
@@ -27,8 +27,12 @@ def save_checkpoint(model: CompactModel, path: Path, *, int8: bool = False) -> N
         else:
             tensors[name] = tensor
     header = {"format": FORMAT_VERSION, "config": asdict(model.config), "ranges": model.activation_ranges}
+    write_tensors(path, tensors, {HEADER_KEY: json.dumps(header)})
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, str]) -> None:
     with replacing(path) as partial:
-        save_file(tensors, partial, {HEADER_KEY: json.dumps(header)})
+        partial.write_bytes(save(tensors, header))  # `save_file` does not report a full disk as an OSError
 
 
 def load_checkpoint(path: Path) -> CompactModel:

@@ -1,12 +1,16 @@
 """Hashing a file, and writing one so that a reader, or a crash, never meets half of it."""
 
+import glob
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 BLOCK = 1 << 20
+PARTIALS = ".*.partial.*"
 
 
 @contextmanager
@@ -18,8 +22,38 @@ def replacing(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        _name(error, path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path) -> None:
+    """Remove what killed processes left of `replacing`. The caller must be the folder's only writer."""
+    for partial in folder.glob(PARTIALS):
+        partial.unlink()
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A private folder in which to make what will be renamed to `path`. One that a killed process left is removed."""
+    prefix = f".{path.name}.scratch-"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for left in path.parent.glob(f"{glob.escape(prefix)}*"):
+        shutil.rmtree(left)
+    try:
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        _name(error, path)
+        raise
+
+
+def _name(error: OSError, path: Path) -> None:
+    """A failed write, as on a full disk, does not say which file it was."""
+    if error.strerror and not error.filename:
+        error.filename = str(path)
 
 
 def sha256(path: Path, first: int | None = None) -> str:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from mos_model.devices import half_precision, mixed_precision
 from mos_model.errors import MosError
+from mos_model.files import replacing
 from training.objectives.base import Objective
 from training.resume import restore_state, save_state
 
@@ -106,7 +107,8 @@ class _Log:
     def keep_until(self, step: int) -> None:
         """Drop the lines of steps that will be run again."""
         lines = self.path.read_text().splitlines(keepends=True) if self.path.exists() else []
-        self.path.write_text("".join(x for x in lines if x.endswith("\n") and json.loads(x)["step"] <= step))
+        with replacing(self.path) as partial:
+            partial.write_text("".join(x for x in lines if x.endswith("\n") and json.loads(x)["step"] <= step))
 
     def add(self, step: int, losses: dict[str, float]) -> None:
         for name, value in losses.items():

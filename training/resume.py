@@ -5,13 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.amp import GradScaler
 from torch.optim import Optimizer
 
+from mos_model.checkpoint import write_tensors
 from mos_model.errors import MosError
-from mos_model.files import replacing
 
 
 def save_state(path: Path, step: int, trained: nn.Module, optimiser: Optimizer, scaler: GradScaler) -> None:
@@ -19,8 +19,7 @@ def save_state(path: Path, step: int, trained: nn.Module, optimiser: Optimizer, 
     for number, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{number}/{name}": tensor for name, tensor in moments.items()}
     header = {"step": str(step), "scaler": json.dumps(scaler.state_dict())}
-    with replacing(path) as partial:
-        save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, partial, header)
+    write_tensors(path, {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, header)
 
 
 def restore_state(path: Path, trained: nn.Module, optimiser: Optimizer, scaler: GradScaler) -> int:

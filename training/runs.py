@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mos_model.errors import MosError
-from mos_model.files import replacing
+from mos_model.files import PARTIALS, remove_partials, replacing
 from training.loop import STATE_NAME
 
 SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
@@ -19,11 +19,12 @@ SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
 def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     """Hold a folder that is new, empty, or that of an earlier run with the same `settings`."""
     record = folder / SETTINGS_NAME
-    if folder.exists() and not record.exists() and any(path.name != LOCK_NAME for path in folder.iterdir()):
+    if folder.exists() and not record.exists() and set(folder.iterdir()) - {folder / LOCK_NAME, *folder.glob(PARTIALS)}:
         raise MosError(f"{folder} holds other files. Name a new or empty folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / LOCK_NAME, blocking=False):
+            remove_partials(folder)
             if (folder / STATE_NAME).exists():
                 _check_same(record, settings)
             with replacing(record) as partial:

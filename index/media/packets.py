@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 
 from index.media.containers import INDEXED_FORMATS, RAW_FORMATS, container_of, format_of, rate_of, seconds
 from index.media.pictures import MediaError
+from index.media.watchdog import note_progress
 
 DEEPEST_REORDERING = 16
 FAILURES_IN_A_ROW = 100
@@ -65,6 +66,7 @@ def _demux(stream: VideoStream) -> Iterator[av.Packet]:
         try:
             for packet in container_of(stream).demux(stream):
                 if packet.size:
+                    note_progress()
                     failures = 0
                     yield packet
             return

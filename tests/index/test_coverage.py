@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index import Filters
-from index.coverage import Files, damage
+from index.coverage import Files
+from index.gaps import Gap, damage
 from index.printing import camera_lines, coverage_line
 from index.scope import Scope
 from index.site import Site
@@ -26,7 +27,9 @@ def file(start, length=0, **more):
 
 
 def covered(rows, after=-math.inf, before=math.inf):
-    return Files(rows, [], Site(UTC)).coverage(Scope(frozenset("a"), after, before)).cameras[0]
+    files = Files(Site(UTC))
+    files.take_in([row | {"id": number} for number, row in enumerate(rows)], [])
+    return files.coverage(Scope(frozenset("a"), after, before)).cameras[0]
 
 
 def steps_in(spans):
@@ -77,7 +80,7 @@ def test_a_troubled_file_is_named_for_any_period_that_it_may_hold(row, states):
 
 
 def test_a_long_list_of_gaps_is_cut_short():
-    assert damage([(n, n + 0.5) for n in range(100)]).endswith("4.0 to 4.5 s, and 95 more")
+    assert damage([Gap(n, n + 0.5) for n in range(100)]).endswith("4.0 to 4.5 s, and 95 more")
 
 
 def test_coverage_follows_the_filters_and_reads_well(toy_site):
