@@ -16,7 +16,8 @@ from training.data.records import Crop, DataSet, Scene, load, numbers_in, pictur
 PEDESTRIAN = 1
 PEOPLE_LIKE = (2, 7, 8, 12, 13)
 """A rider, a static person, a distractor, a reflection and a crowd."""
-COLUMNS_WITH_CLASS = 9
+COLUMNS_WITH_CLASS = (8, 9)
+"""Without and with a visibility. MOT15's ten end in world coordinates."""
 VISIBLE_PERSON, VISIBLE_CROP = 0.35, 0.6
 SMALLEST_CROP = 64
 SCENE_EVERY_S, CROP_EVERY_S = 0.1, 0.3
@@ -55,7 +56,7 @@ def rows_by_frame(path: Path) -> dict[int, list[list[float]]]:
     frames = defaultdict(list)
     for row in numbers_in(path, ",", 7):
         frame, person, x, y, w, h, flag = row[:7]
-        kind, visibility = row[7:] if len(row) == COLUMNS_WITH_CLASS else (PEDESTRIAN, 1)
+        kind, visibility = [*row[7:], 1][:2] if len(row) in COLUMNS_WITH_CLASS else (PEDESTRIAN, 1)
         if kind == PEDESTRIAN or kind in PEOPLE_LIKE:
             counted = kind == PEDESTRIAN and flag != 0
             frames[int(frame)].append([person, x - 1, y - 1, x - 1 + w, y - 1 + h, counted, visibility])

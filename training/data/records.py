@@ -31,7 +31,7 @@ def numbers_in(path: Path, separator: str | None, columns: int) -> Iterator[list
         if not line.strip(" \t,"):
             continue
         try:
-            row = [float(cell) for cell in line.strip(" \t,").split(separator)]
+            row = [float(cell) for cell in line.rstrip(" \t,").split(separator)]
         except ValueError:
             row = []
         if len(row) < columns or not np.isfinite(row).all():

@@ -67,6 +67,7 @@ def test_a_clips_sampled_frames_keep_their_own_rows(tmp_path):
         pytest.param("0,1,1", 0, 1, 0, id="flagged"),
         pytest.param("0,7,1", 0, 1, 0, id="static person"),
         pytest.param("0,3,1", 0, 0, 0, id="car"),
+        pytest.param("1,3,", 0, 0, 0, id="car, with its visibility left empty"),
         pytest.param("1,3,0.1,0", 1, 0, 1, id="MOT15 ends in world coordinates"),
     ],
 )

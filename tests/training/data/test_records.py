@@ -23,6 +23,11 @@ def test_a_bad_line_is_named(tmp_path, line):
         list(numbers_in(write(tmp_path / "rows.txt", f"1 2\r\n\r\n{line}\r\n"), None, 2))
 
 
+def test_an_empty_first_cell_does_not_shift_the_columns(tmp_path):
+    with pytest.raises(MosError, match="line 1"):
+        list(numbers_in(write(tmp_path / "rows.txt", ",1,2"), ",", 2))
+
+
 def test_pictures_are_listed_in_order_without_litter(tmp_path):
     for name in ("b.JPG", "a.png", "Thumbs.db", "._a.png"):
         write(tmp_path / name, "")
