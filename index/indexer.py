@@ -21,7 +21,7 @@ from index.gaps import Gap, damage, gaps_before, read_gaps
 from index.linking import Linker
 from index.media.isolated import Reading, Sample, read_dated
 from index.media.pictures import MediaError
-from index.media.recordings import TOLERANCE
+from index.media.recordings import TOLERANCE, slot_of
 from index.rows import origin_columns, write_rows
 from index.sightings import CrowdError, Sightings, sight, sight_crops
 from index.store import Store, announce, update_file
@@ -170,8 +170,9 @@ class Indexer:
                     linked, start_s = Linker(1 / fps), stretch_s
                 share = offset_s / max(recording.duration_s or 0, offset_s + 1)
                 if scene is None:
-                    slot = math.floor(offset_s * fps + TOLERANCE)
-                    gaps.append(Gap(max(slot / fps, start_s), min((slot + 1) / fps, start_s + STRETCH_S), "crowded"))
+                    slot = slot_of(offset_s, fps)
+                    from_s, to_s = min(slot / fps, offset_s), (slot + 1) / fps
+                    gaps.append(Gap(max(from_s, start_s), min(to_s, start_s + STRETCH_S), "crowded"))
                     yield Step(job, share, 0, 0, accepted)
                     continue
                 linked.add(scene)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +18,7 @@ from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
 from mos_model import STARTER
 from mos_model.command import Device
 from mos_model.errors import MosError
-from mos_model.files import remove_partials, sha256
+from mos_model.files import naming, remove_partials, replacing, sha256
 
 DEFAULT_FPS = 3.0
 LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
@@ -132,9 +131,10 @@ def sole_writer(folder: Path) -> Iterator[None]:
             writer = (folder / WRITER_NAME).read_text()
         raise MosError(f"The index {folder} is being built by {writer}. Wait for it, or stop it.") from None
     try:
-        (folder / WRITER_NAME).write_text(f"process {os.getpid()} on {socket.gethostname()}")
-        remove_partials(folder)
-        yield
+        with naming(folder):
+            (folder / WRITER_NAME).write_text(f"process {os.getpid()} on {socket.gethostname()}")
+            remove_partials(folder)
+            yield
     finally:
         lock.release()
 
@@ -142,6 +142,8 @@ def sole_writer(folder: Path) -> Iterator[None]:
 def copy_bundle(source: Path, target: Path) -> None:
     manifest = Manifest.read(source)
     target.mkdir(exist_ok=True)
+    remove_partials(target)
     for graph in GRAPHS:
-        shutil.copyfile(manifest.checked_path(source, graph), manifest.graph_path(target, graph))
+        with replacing(manifest.graph_path(target, graph)) as partial:
+            partial.write_bytes(manifest.checked_path(source, graph).read_bytes())
     manifest.write(target)

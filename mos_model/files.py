@@ -18,13 +18,11 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` if the block ends without an error."""
     partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        with naming(path):
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:
-        _name(error, path)
-        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -42,18 +40,19 @@ def scratch_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     for left in path.parent.glob(f"{glob.escape(prefix)}*"):
         shutil.rmtree(left)
+    with naming(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A write that fails, as on a full disk, does not say where. This puts it down to `path`."""
     try:
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
-            yield Path(scratch)
+        yield
     except OSError as error:
-        _name(error, path)
+        if error.strerror and not error.filename:
+            error.filename = str(path)
         raise
-
-
-def _name(error: OSError, path: Path) -> None:
-    """A failed write, as on a full disk, does not say which file it was."""
-    if error.strerror and not error.filename:
-        error.filename = str(path)
 
 
 def sha256(path: Path, first: int | None = None) -> str:

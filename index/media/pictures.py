@@ -1,6 +1,7 @@
 """Pictures, as upright RGB arrays of shape (height, width, 3)."""
 
 import io
+import logging
 import struct
 import warnings
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF")
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # check_size applies the stated limit
 warnings.filterwarnings("ignore", module=r"PIL\.")  # damaged metadata beside whole pixels
+logging.getLogger("PIL").setLevel(logging.CRITICAL)  # it logs what it then raises
 
 
 class MediaError(MosError):
@@ -45,8 +47,10 @@ def open_picture(source: Path | bytes) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         empty = not (len(source) if isinstance(source, bytes) else source.stat().st_size)
         raise MediaError("the file is empty" if empty else "it is not a picture in a known format") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
-        raise MediaError(getattr(error, "strerror", None) or " ".join(str(error).split())) from error
+    except MediaError:
+        raise
+    except Exception as error:  # Pillow lets through whatever a damaged file makes its parsers raise
+        raise MediaError(getattr(error, "strerror", None) or " ".join(str(error).split()) or repr(error)) from error
 
 
 def read_picture(source: Path | bytes) -> np.ndarray:
@@ -58,7 +62,7 @@ def pixels(image: Image.Image) -> np.ndarray:
     """Upright sRGB bytes. Transparency is laid on white."""
     profile = image.info.get("icc_profile")
     image.load()
-    with suppress(SyntaxError, struct.error):  # broken EXIF beside whole pixels
+    with suppress(SyntaxError, LookupError, struct.error):  # broken EXIF beside whole pixels
         ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
@@ -74,7 +78,7 @@ def taken_at(image: Image.Image) -> datetime | None:
     try:
         tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
         taken = datetime.strptime(tags[ExifTags.Base.DateTimeOriginal].strip("\0 "), "%Y:%m:%d %H:%M:%S")
-    except (KeyError, ValueError, TypeError, SyntaxError, struct.error, AttributeError):
+    except (LookupError, ValueError, TypeError, SyntaxError, struct.error, AttributeError):
         return None
     with suppress(ValueError):  # the standard writes an unknown offset as blanks
         offset = str(tags.get(ExifTags.Base.OffsetTimeOriginal)).strip("\0 ")

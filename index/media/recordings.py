@@ -24,6 +24,7 @@ RECORDING_SUFFIXES = frozenset(
     | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"}
 )
 TOLERANCE = 1e-6
+ROUNDING_S = 1e-3  # some formats keep whole milliseconds, so 1/3 s is stored as a little less
 LEAST_STEP_S = 1e-3  # between frames whose timestamps repeat or jitter backwards
 LOST_HEAD_S = 0.25  # a cut leaves a few frames that refer to what was cut off; more than that is damage
 RUN_UPS_S = (0, 30)  # how long before a wanted frame to look for a sound key frame, before reading from the start
@@ -91,7 +92,7 @@ class Recording:
                 coverage.add(
                     offset_s, after_loss=decoded.after_loss, damaged=decoded.damaged, key=decoded.frame.key_frame
                 )
-                slot = math.floor(offset_s * fps + TOLERANCE) if fps else number
+                slot = slot_of(offset_s, fps) if fps else number
                 if slot > last_slot and offset_s >= start_s - TOLERANCE:
                     yield Frame(number, offset_s, decoded.frame, decoded.aspect)
                 last_slot = slot
@@ -120,6 +121,10 @@ class Recording:
                 if first is not None and first.stamp <= start and not first.damaged:
                     return chain([first], decoded)
         return decode(self.path, None, threaded=threaded)
+
+
+def slot_of(offset_s: float, fps: float) -> int:
+    return math.floor((offset_s + ROUNDING_S) * fps)
 
 
 def read_frames(path: Path, fps: float | None) -> Iterator[Frame]:

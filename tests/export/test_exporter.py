@@ -13,6 +13,7 @@ from export.eager import eager_bundle
 from export.exporter import export_bundle
 from export.manifest import MANIFEST_NAME, Manifest
 from mos_model.errors import MosError
+from tests.faults import full_disk
 from tests.small_model import saved, small_model
 
 RUNTIMES = ["onnx", "torchscript"]
@@ -97,6 +98,17 @@ def test_an_export_that_disagrees_fails_and_keeps_the_earlier_bundle(checkpoint,
     monkeypatch.setattr(exporter, "open_runner", lambda *a, **k: lambda x: [y + 0.1 for y in real(*a, **k)(x)])
     with pytest.raises(MosError, match="differ from the model's"):
         export_bundle(checkpoint, out, "source", "torchscript")
+    assert Manifest.read(out) == Manifest.read(bundles["onnx"])
+    assert list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_full_disk_gets_one_line_and_keeps_the_earlier_bundle(checkpoint, bundles, tmp_path, capsys, runtime):
+    out = shutil.copytree(bundles["onnx"], tmp_path / "bundle")
+    (tmp_path / ".bundle.scratch-of-a-killed-export").mkdir()
+    with full_disk(10_000):
+        assert main([str(checkpoint), "--out", str(out), "--format", runtime]) == 1
+    assert capsys.readouterr().err == f"{out}: File too large.\n"
     assert Manifest.read(out) == Manifest.read(bundles["onnx"])
     assert list(tmp_path.iterdir()) == [out]
 

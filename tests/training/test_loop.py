@@ -8,8 +8,10 @@ from torch import nn
 from torch.testing import assert_close
 
 from mos_model.errors import MosError
+from tests.faults import full_disk
 from training import loop
 from training.objectives.base import Objective, groups
+from training.runs import claim
 
 STEPS = 12
 
@@ -93,6 +95,22 @@ def test_lines_of_unsaved_steps_and_a_torn_line_leave_the_log(tmp_path):
         log.write('{"step": 1')
     fit(Line(), tmp_path)
     assert [line["step"] for line in log_of(tmp_path)] == [5, 10, 12]
+
+
+def test_a_full_disk_is_named_and_the_run_carries_on_from_its_last_state(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+    unbroken = fit(Line(), tmp_path / "unbroken")
+    with pytest.raises(KeyboardInterrupt):
+        fit(Line(stop_at=7), tmp_path / "full")
+    with pytest.raises(OSError, match=loop.STATE_NAME), full_disk(1000):
+        fit(Line(), tmp_path / "full")
+    assert fit(Line(), tmp_path / "full").history == unbroken.history[7:]
+
+
+def test_what_a_killed_run_left_is_cleared(tmp_path):
+    (left := tmp_path / ".7.partial.run.json").write_text("{")
+    with claim(tmp_path, {}):
+        assert not left.exists()
 
 
 def test_a_finished_run_is_loaded_and_not_trained_again(tmp_path):

@@ -79,6 +79,15 @@ def test_broken_metadata_does_not_cost_the_pixels():
     assert_upright(read_picture(encoded(UPRIGHT, "PNG", icc_profile=b"broken", exif=b"Exif\0\0broken")))
 
 
+@pytest.mark.filterwarnings("ignore:::PIL.*")
+def test_an_exif_tag_that_holds_no_value_does_not_cost_the_pixels():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    content, tag = encoded(STORED[3], "HEIF", exif=exif.tobytes()), bytes.fromhex("0112 0003 000000")
+    assert tag + b"\1" in content
+    assert_upright(read_picture(content.replace(tag + b"\1", tag + b"\5")))
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_truncated_picture_is_refused_quietly(files, kind, capfd):
     with pytest.raises(MediaError, match=r"^[^\n]+$"):
