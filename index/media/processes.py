@@ -40,7 +40,7 @@ class _Decoder:
             pipesize=PIPE_BYTES,
             cwd=Path(__file__).parents[2],  # so that nothing called `index` in the working directory is run instead
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads spin at import
-            start_new_session=True,  # Ctrl-Z would stop it, and that would look like a hang
+            process_group=0,  # Ctrl-Z would stop it, and that would look like a hang
         )
         self._requests, self._answers = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
         try:
