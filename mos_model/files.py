@@ -1,12 +1,16 @@
 """Hashing a file, and writing one so that a reader, or a crash, never meets half of it."""
 
+import glob
 import hashlib
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 BLOCK = 1 << 20
+PARTIALS = ".*.partial.*"
 
 
 @contextmanager
@@ -14,12 +18,41 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` if the block ends without an error."""
     partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
     try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        with naming(path):
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path) -> None:
+    """Remove what killed processes left of `replacing`. The caller must be the folder's only writer."""
+    for partial in folder.glob(PARTIALS):
+        partial.unlink()
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A private folder in which to make what will be renamed to `path`. One that a killed process left is removed."""
+    prefix = f".{path.name}.scratch-"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for left in path.parent.glob(f"{glob.escape(prefix)}*"):
+        shutil.rmtree(left)
+    with naming(path), tempfile.TemporaryDirectory(prefix=prefix, dir=path.parent) as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A write that fails, as on a full disk, does not say where. This puts it down to `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.strerror and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def sha256(path: Path, first: int | None = None) -> str:
