@@ -11,6 +11,7 @@ from app.replies import reply
 from app.site import extent
 from index import Case, Index, MosError
 from index.answers import Verdict
+from index.printing import lost_line
 
 
 def routes(index: Index) -> APIRouter:
@@ -36,6 +37,7 @@ def routes(index: Index) -> APIRouter:
             "name": case.name,
             "pictures": [{"key": picture_key(crop), "jpeg": crop} for crop in query.crops],
             "confirmed": query.confirmed,
+            "lost": lost_line(case.lost()),
             "rejected": [index.appearance(appearance) for appearance in query.rejected],
         }
         try:

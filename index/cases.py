@@ -1,5 +1,6 @@
 """Cases: a named search, with its pictures and its marks, kept in the index."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -12,12 +13,13 @@ from index import limits
 from index.answers import Query, Verdict
 from index.crops import crop_pixels
 from index.records import box_of
-from index.store import VECTOR_TYPE, Connection, Store
+from index.store import VECTOR_TYPE, Connection, Store, get_meta
+from index.trail import Place, Trail
 from mos_model import boxes
 from mos_model.errors import MosError
 
 NEAR_S, SAME_IOU, SAME_LOOK = 0.5, 0.5, 0.6
-"""How close a sighting must be to a mark, in time, place and look, after the mark's file was indexed again."""
+"""How close an appearance must be to a mark, in time, place and look, after the mark's file was indexed again."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,14 @@ class Case:
         with self.store.reading() as db:
             self._name(db)
             crops = db.execute("SELECT jpeg FROM case_crops WHERE owner = ? ORDER BY id", (self.id,)).fetchall()
-            marks = db.execute("SELECT * FROM marks WHERE owner = ? ORDER BY id", (self.id,)).fetchall()
-            verdicts = {found: mark["verdict"] for mark in marks if (found := _marked_appearance(db, mark))}
+            verdicts, _ = _verdicts(db, self.id)
         confirmed, rejected = (tuple(a for a, v in verdicts.items() if v == kind) for kind in ("confirmed", "rejected"))
         return Query(tuple(row["jpeg"] for row in crops), confirmed, rejected)
+
+    def lost(self) -> int:
+        """How many confirmed hits match no appearance any more, as when their file was overwritten."""
+        with self.store.reading() as db:
+            return _verdicts(db, self.id)[1].count("confirmed")
 
     def _name(self, db: Connection) -> str:
         if not (row := db.execute("SELECT name FROM cases WHERE id = ?", (self.id,)).fetchone()):
@@ -130,16 +136,45 @@ def _exists(db: Connection, name: str) -> bool:
     return bool(db.execute("SELECT 1 FROM cases WHERE name = ?", (name,)).fetchone())
 
 
-def _marked_appearance(db: Connection, mark: sqlite3.Row) -> int | None:
+def _verdicts(db: Connection, case: int) -> tuple[dict[int, Verdict | None], list[Verdict | None]]:
+    """The latest verdict on each appearance, and on each place where the index no longer has the person."""
+    reach_s = max(NEAR_S, 1 / get_meta(db)["fps"])
+    found, lost = {}, {}
+    for mark in db.execute("SELECT * FROM marks WHERE owner = ? ORDER BY id", (case,)).fetchall():
+        if appearance := _marked_appearance(db, mark, reach_s):
+            found[appearance] = mark["verdict"]
+        else:
+            lost[mark["file"], mark["offset_s"], box_of(mark)] = mark["verdict"]
+    return found, list(lost.values())
+
+
+def _marked_appearance(db: Connection, mark: sqlite3.Row, reach_s: float) -> int | None:
+    """`reach_s` is how long before their first sighting, or after their last, a person may have been in view."""
+    offset_s = mark["offset_s"]
     near = db.execute(
-        """SELECT s.*, vector FROM appearances a JOIN sightings s ON s.appearance = a.id
-           WHERE file = :file AND start_s <= :high AND end_s >= :low AND s.offset_s BETWEEN :low AND :high""",
-        {"file": mark["file"], "low": mark["offset_s"] - NEAR_S, "high": mark["offset_s"] + NEAR_S},
+        "SELECT * FROM appearances WHERE file = ? AND start_s <= ? AND end_s >= ? AND NOT rejected",
+        (mark["file"], offset_s + reach_s, offset_s - reach_s),
     ).fetchall()
     if not near:
         return None
-    overlap = boxes.iou(np.array([box_of(mark)]), np.array([box_of(row) for row in near]))[0]
+    for row in near:
+        if all(row[column] == mark[column] for column in ("offset_s", "x1", "y1", "x2", "y2", "vector")):
+            return row["id"]
+    expected = [_trail_around(db, row["id"], offset_s).expected_at(offset_s) for row in near]
+    overlap = boxes.iou(np.array([box_of(mark)]), np.array(expected))[0]
     marked, *vectors = (np.frombuffer(row["vector"], VECTOR_TYPE).astype(np.float32) for row in (mark, *near))
     likeness = np.stack(vectors) @ marked
-    fit = (overlap + likeness) * ((overlap >= SAME_IOU) & (likeness >= SAME_LOOK))
-    return near[fit.argmax()]["appearance"] if fit.any() else None
+    fits = (overlap >= SAME_IOU) & (likeness >= SAME_LOOK)
+    return near[np.where(fits, overlap + likeness, 0).argmax()]["id"] if fits.any() else None
+
+
+def _trail_around(db: Connection, appearance: int, offset_s: float) -> Trail:
+    """Of the two sightings on either side of this offset."""
+    rows = db.execute(
+        """SELECT * FROM (SELECT * FROM sightings WHERE appearance = :id AND offset_s < :at ORDER BY 2 DESC LIMIT 2)
+           UNION ALL
+           SELECT * FROM (SELECT * FROM sightings WHERE appearance = :id AND offset_s >= :at ORDER BY 2 LIMIT 2)
+           ORDER BY offset_s""",
+        {"id": appearance, "at": offset_s},
+    )
+    return Trail((Place(row["offset_s"], box_of(row)) for row in rows), math.inf)

@@ -37,11 +37,11 @@ def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True) 
     The case's own pictures, and those of hits that nobody confirmed, are never in it: they may show anyone.
     """
     query, made = case.query(), index.moment(datetime.now(UTC))
-    hits = _confirmed(index, query)
+    hits, lost = _confirmed(index, query), case.lost()
     with replacing(Path(out)) as partial, ZipFile(partial, "w", ZIP_DEFLATED) as file:
         archive = _Archive(file)
         exhibits = [_add_exhibit(archive, index, number, hit, masked) for number, hit in enumerate(hits, 1)]
-        page = report(case.name, made, exhibits, index.route(query), index.coverage(), masked=masked)
+        page = report(case.name, made, exhibits, index.route(query), index.coverage(), masked=masked, lost=lost)
         archive.add("report.html", page.encode())
         archive.add("hits.csv", table(exhibits))
         manifest = {
@@ -52,6 +52,7 @@ def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True) 
             "model": index.bundle.manifest.fingerprint,
             "sources": list({e.hit.path: _source(e) for e in exhibits}.values()),
             "hits": [_entry(exhibit) for exhibit in exhibits],
+            "lost": lost,
             "files": archive.hashes,
         }
         archive.add("manifest.json", json.dumps(manifest, indent=2).encode())

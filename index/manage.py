@@ -8,7 +8,7 @@ from pathlib import Path
 from index import upkeep
 from index.clips import write_clip
 from index.handover import preview, still_name, write_handover
-from index.options import add_action, add_filters, filters_of
+from index.options import add_action, add_filters, case_of, filters_of
 from index.printing import appearance_line, camera_lines, clock, counted, print_json, print_text, print_written
 from index.reader import Index
 from mos_model.command import positive_float, positive_int, run, say
@@ -138,18 +138,18 @@ def _case(index: Index, options: argparse.Namespace) -> None:
 
 
 def _print_case(index: Index, name: str, options: argparse.Namespace) -> None:
-    query = index.cases.named(name).query()
+    case = case_of(index, name)
+    query = case.query()
     if options.json:
-        print_json(
-            {"name": name, "pictures": len(query.crops), "confirmed": query.confirmed, "rejected": query.rejected}
-        )
+        marks = {"confirmed": query.confirmed, "rejected": query.rejected, "lost": case.lost()}
+        print_json({"name": name, "pictures": len(query.crops)} | marks)
     else:
         pictures = counted(len(query.crops), "picture")
         print_text(f"{name}: {pictures}, {len(query.confirmed)} confirmed, {len(query.rejected)} rejected")
 
 
 def _route(index: Index, options: argparse.Namespace) -> None:
-    route = index.route(index.cases.named(options.name).query())
+    route = index.route(case_of(index, options.name).query())
     last = route.last_confirmed
     say(f"Last confirmed: {last.camera}, {clock(last.end)}." if last else "No hit is confirmed yet.")
     for hit in sorted((hit for lane in route.lanes.values() for hit in lane), key=lambda hit: hit.start.timestamp()):
@@ -166,7 +166,7 @@ def _clip(index: Index, options: argparse.Namespace) -> None:
 
 
 def _handover(index: Index, options: argparse.Namespace) -> None:
-    case, masked = index.cases.named(options.name), not options.unmasked
+    case, masked = case_of(index, options.name), not options.unmasked
     if options.out:
         _check_target(options.out, options)
         write_handover(index, case, options.out, masked=masked)

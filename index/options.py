@@ -5,8 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from index.answers import Filters
+from index.cases import Case
+from index.printing import lost_line
+from index.reader import Index
 from index.store import DEFAULT_INDEX
-from mos_model.command import add_device
+from mos_model.command import add_device, say
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +30,14 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
 
 def filters_of(options: argparse.Namespace) -> Filters:
     return Filters(tuple(options.camera), options.after, options.before)
+
+
+def case_of(index: Index, name: str) -> Case:
+    """The case that an option names. The user is told if it has lost confirmed hits."""
+    case = index.cases.named(name)
+    if line := lost_line(case.lost()):
+        say(f"{case.name}: {line}")
+    return case
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -40,6 +40,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def lost_line(lost: int) -> str:
+    """For `Case.lost`; empty for none."""
+    if not lost:
+        return ""
+    return (
+        f"{counted(lost, 'confirmed hit')} {'is' if lost == 1 else 'are'} no longer indexed: the footage was "
+        "overwritten, or indexed again with other options. The route and the last sighting may be incomplete."
+    )
+
+
 def clock(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S}"
 

@@ -9,7 +9,7 @@ from string import Template
 from index.answers import Hit
 from index.coverage import CameraCoverage, Coverage
 from index.exhibits import Exhibit, zone_of
-from index.printing import camera_lines, clock
+from index.printing import camera_lines, clock, lost_line
 from index.reader import STRONG_CHANCE
 from index.route import Route
 from mos_model.command import printable
@@ -28,7 +28,7 @@ LINES_PER_CAMERA = 20
 
 
 def report(
-    name: str, made: datetime, exhibits: list[Exhibit], route: Route, coverage: Coverage, *, masked: bool
+    name: str, made: datetime, exhibits: list[Exhibit], route: Route, coverage: Coverage, *, masked: bool, lost: int
 ) -> str:
     numbers = {exhibit.hit.appearance: exhibit.number for exhibit in exhibits}
     last = max(exhibits, key=lambda exhibit: exhibit.hit.end.timestamp())
@@ -37,6 +37,7 @@ def report(
     return Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
         name=_text(name),
         made=_moment(made),
+        lost=f"<p><strong>{lost_line(lost)}</strong></p>" if lost else "",
         masking=MASKED if masked else UNMASKED,
         last_crop=_picture(last.crop, "The subject", "crop"),
         last_camera=_text(last.hit.camera),

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from index import limits
 from index.answers import Box, Query
-from index.options import add_filters, add_index, add_json, add_model, filters_of
+from index.options import add_filters, add_index, add_json, add_model, case_of, filters_of
 from index.printing import appearance_line, coverage_line, print_json, print_text
 from index.reader import Index
 from mos_model.command import FAILED, PARTLY_DONE, positive_int, run, say
@@ -52,7 +52,7 @@ def _search(options: argparse.Namespace) -> int:
     limits.check_top(options.top)
     index, filters = Index(options.index, model=options.model, device=options.device), filters_of(options)
     coverage = index.coverage(filters)
-    start = index.cases.named(options.case).query() if options.case else Query()
+    start = case_of(index, options.case).query() if options.case else Query()
     start = replace(start, confirmed=(*start.confirmed, *(index.appearance(a).appearance for a in options.like)))
     one_person = options.together or options.like or options.case
     groups = [options.queries] if one_person else [[name] for name in options.queries]

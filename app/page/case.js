@@ -69,10 +69,12 @@ async function search() {
   section.removeAttribute("aria-busy");
 }
 
-function showCase({ name, pictures, confirmed, rejected }) {
+function showCase({ name, pictures, confirmed, rejected, lost }) {
   if (nameField !== document.activeElement) nameField.value = name;
   document.title = name ? `${name} · MoS Search` : "MoS Search";
   section.classList.toggle("unknown", !name);
+  byId("lost").hidden = !lost;
+  fill(byId("lost"), lost ? notice("warning", "Check the route", lost) : null);
   const removable = pictures.length > 1 || confirmed.length > 0;
   const picture = ({ key, jpeg }) => {
     const remove = {

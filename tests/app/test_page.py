@@ -268,3 +268,14 @@ def test_footage_that_lands_in_a_watched_gallery_is_offered(tabs, serve, own_sit
         toy.write_picture(own_site.gallery / "roof/2024-10-01_14-20-00.jpg", toy.scene((toy.EVE, toy.box_at(40))))
         press(tab, "Search it too")
         expect(hits(tab, "strong").locator(".camera")).to_have_text(["roof"])
+
+
+def test_a_confirmed_hit_that_was_overwritten_is_pointed_out(tab, own_site):
+    search_for(tab, toy.DAN)
+    press(hits(tab, "strong"), "Confirm")
+    expect(hits(tab, "confirmed")).to_have_count(1)
+    expect(tab.locator("#lost")).to_be_hidden()
+    toy.write_picture(own_site.gallery / toy.GROUP, toy.scene())
+    own_site.build()
+    tab.reload()
+    expect(tab.locator("#lost")).to_contain_text("1 confirmed hit is no longer indexed")

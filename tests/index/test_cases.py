@@ -55,7 +55,21 @@ def test_a_mark_does_not_pass_to_someone_else_in_an_overwritten_file(index, own_
     case.mark(index.search(toy.crop(toy.LOOKALIKE))[0].appearance, "confirmed")
     toy.write_picture(own_site.gallery / toy.ALONE, toy.scene((BOB, toy.box_at(100))))
     own_site.build()
-    assert case.query() == Query()
+    assert (case.query(), case.lost()) == (Query(), 1)
+
+
+@pytest.mark.parametrize(("first", "then"), [(3, 1), (3, 2), (2, 3), (6, 0.5)])
+def test_a_mark_follows_someone_who_walks_to_another_rate(new_site, first, then):
+    walks = [Walk(ANN, 0.3, 4.5, 5, 280, top=5), Walk(BOB, 1.3, 6, 280, 5, top=95)]
+    toy.write_walks(new_site.gallery / "a.mp4", walks, 6)
+    new_site.build(fps=first)
+    index = new_site.open()
+    case = index.cases.new("a")
+    for person, verdict in ((ANN, "confirmed"), (BOB, "rejected")):
+        case.mark(index.search(toy.crop(person))[0].appearance, verdict)
+    new_site.build(fps=then)
+    ann, bob = (index.search(toy.crop(person))[0].appearance for person in (ANN, BOB))
+    assert (case.query(), case.lost()) == (Query((), (ann,), (bob,)), 0)
 
 
 def test_a_mark_stays_with_its_person_when_another_stood_there_a_moment_before(new_site):

@@ -68,8 +68,8 @@ def test_browse_lists_who_was_there(manage):
 
 def test_a_case_is_made_marked_undone_and_deleted(manage, ann, tmp_path):
     photo, (first, second, third) = toy.write_picture(tmp_path / "ann.png", toy.crop(toy.ANN)), ann.values()
-    assert manage("case", "Ann", "--add", photo) == ["Ann: 1 pictures, 0 confirmed, 0 rejected"]
-    marked = {"name": "Ann", "pictures": 1, "confirmed": [first, second], "rejected": [third]}
+    assert manage("case", "Ann", "--add", photo) == ["Ann: 1 picture, 0 confirmed, 0 rejected"]
+    marked = {"name": "Ann", "pictures": 1, "confirmed": [first, second], "rejected": [third], "lost": 0}
     assert manage.json("case", "Ann", "--confirm", first, second, "--reject", third) == [marked]
     assert manage.json("case", "Ann", "--clear", first) == [marked | {"confirmed": [second]}]
     assert manage.json("case", "Ann", "--undo") == manage.json("cases") == [marked]
@@ -128,3 +128,16 @@ def test_a_file_is_replaced_only_when_forced(manage, ann, tmp_path, action):
     assert "There is no folder" in manage.refusal(*command, tmp_path / "nowhere/out")
     manage(*command, out, "--force")
     assert len(out.read_bytes()) > 1000
+
+
+def test_a_confirmed_hit_that_was_overwritten_is_pointed_out(manage, own_site, ann, tmp_path):
+    manage("case", "Ann", "--confirm", ann[toy.GROUP], ann[toy.LIFTS])
+    toy.write_walks(own_site.gallery / toy.LIFTS, [], 1)
+    own_site.build()
+    words = "1 confirmed hit is no longer indexed"
+    for action in (["cases"], ["route", "Ann"], ["handover", "Ann", "--out", tmp_path / "a.zip"]):
+        manage(*action)
+        assert words in manage.said
+    with ZipFile(tmp_path / "a.zip") as archive:
+        assert words in archive.read("report.html").decode()
+        assert json.loads(archive.read("manifest.json"))["lost"] == 1
