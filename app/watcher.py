@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from index import MosError, Progress, build_index
+from index.build import problem_line
+from index.builder import WHOLE_GALLERY
 from mos_model.command import Device, say
 
 
@@ -54,14 +56,15 @@ class Watcher:
             say(f"Indexing has stopped, and the page still searches what was indexed: {error}")
 
     def _note(self, progress: Progress) -> None:
-        if not progress.waiting:
+        if not progress.busy:
             self._idle_work, self._idle_s = progress.work_done, progress.seconds
         done, left = progress.work_done - self._idle_work, max(progress.work - progress.work_done, 0)
+        cause = progress.problems.get(WHOLE_GALLERY)
         self.indexing = Indexing(
             waiting=progress.waiting,
             share=done / (done + left) if done > 0 else 0,
             seconds_left=(progress.seconds - self._idle_s) * left / done if done > 0 else None,
-            problem=progress.problems.get("."),
+            problem=cause and problem_line(WHOLE_GALLERY, cause),
         )
         if not self._opened.done():
             self._idle_s = progress.seconds

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from export.passes import DEFAULT_SHARE
-from index.builder import Progress, build_index
+from index.builder import WHOLE_GALLERY, Progress, build_index
 from index.opening import DEFAULT_FPS
 from index.options import add_index, add_model
 from index.printing import counted
@@ -75,9 +75,9 @@ class _Display:
             self._begun = True
         if progress.problems != self._told:
             for path, cause in sorted(progress.problems.items() - self._told.items()):
-                tqdm.write(printable(f"Cannot read {path}: {cause}."), sys.stderr)
+                tqdm.write(printable(problem_line(path, cause)), sys.stderr)
             self._told = dict(progress.problems)
-        if self._bar is None and progress.waiting:
+        if self._bar is None and progress.busy:
             self._bar = tqdm(
                 total=1, bar_format=BAR, mininterval=0.2 if sys.stderr.isatty() else LOG_EVERY_S, smoothing=0
             )
@@ -85,9 +85,9 @@ class _Display:
             self._bar.total = progress.work - self._done_before
             figures = f"{counted(progress.waiting, 'file')} to go, {counted(progress.sightings, 'sighting')}"
             self._bar.set_postfix_str(figures, refresh=False)
-            done = progress.work_done - self._done_before if progress.waiting else self._bar.total
+            done = progress.work_done - self._done_before if progress.busy else self._bar.total
             self._bar.update(min(done, self._bar.total) - self._bar.n)
-            if not progress.waiting:
+            if not progress.busy:
                 self._done_before = progress.work_done
                 self.close()
 
@@ -95,6 +95,10 @@ class _Display:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+
+
+def problem_line(path: str, cause: str) -> str:
+    return f"Cannot read {'the gallery' if path == WHOLE_GALLERY else path}: {cause}."
 
 
 def _summary(done: Progress, store: Store) -> list[str]:

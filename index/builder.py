@@ -24,7 +24,11 @@ POLL_S, POLL_SHARE = 1.5, 0.1
 GROWING_S = 120
 """A watched file is taken once it has stopped changing, or after it has kept changing for this long."""
 MOST_INTERRUPTIONS = 8
-GALLERY_GONE = "the gallery is not there; watching goes on when it is back"
+ROUNDING = 1e-3
+"""Of a scene: the error that sums of work may gather."""
+WHOLE_GALLERY = "."
+"""Its path among the problems."""
+GALLERY_GONE = "it is gone or empty, as when its drive is not connected; watching goes on when it is back"
 
 
 @dataclass
@@ -41,13 +45,18 @@ class Progress:
     renamed: int = 0
     missing: int = 0
     unknown: int = 0
-    """All six count files."""
+    """All six count files. One that is held back while it changes is waiting."""
     scenes: int = 0
     sightings: int = 0
     appearances: int = 0
     problems: dict[str, str] = field(default_factory=dict)
     """By path, why a file or a part of it is not indexed."""
     seconds: float = 0
+
+    @property
+    def busy(self) -> bool:
+        """False also while the only files that wait are held back."""
+        return self.waiting > 0 and self.work - self.work_done > ROUNDING
 
 
 def build_index(
@@ -92,9 +101,11 @@ class _Build:
         """By file, how much is done of each that is on the stack."""
         self._changing: dict[int, tuple[Job, float]] = {}
         self._failed: dict[Job, float] = {}
+        self._watching = False
 
     def run(self, watch_until: threading.Event | None) -> Iterator[None]:
         """Yields whenever the progress has moved."""
+        self._watching = watch_until is not None
         next_poll = self._poll(first=True)
         yield
         while not watch_until.is_set() if watch_until else self._runs:
@@ -122,7 +133,7 @@ class _Build:
         except MosError:
             if first:
                 raise
-            progress.problems[str(self.indexer.gallery)] = GALLERY_GONE
+            progress.problems[WHOLE_GALLERY] = GALLERY_GONE
             return started + POLL_S
         changes = note_changes(store, self.indexer.gallery, listing, self._shares)
         progress.renamed += changes.renamed
@@ -130,14 +141,17 @@ class _Build:
         present = {file.path for file in listing.files}
         standing = {path: cause for path, cause in progress.problems.items() if path in present}
         progress.problems = standing | changes.problems | dict(listing.problems)
+        if self._watching and changes.missing and not listing.files:  # a mount point without its drive
+            progress.problems[WHOLE_GALLERY] = GALLERY_GONE
         if first:
             progress.unchanged = changes.unchanged
+        self._changing = {job.id: self._changing[job.id] for job in changes.jobs if job.id in self._changing}
         jobs = [job for job in changes.jobs if first or self._is_ready(job)]
         if jobs:
             self._runs.append(self.indexer.steps(jobs))
             self._shares |= {job.id: 0 for job in jobs}
             progress.work += sum(map(_work, jobs))
-            progress.waiting = len(self._shares)
+        self._count_waiting()
         return time.monotonic() + max(POLL_S, (time.monotonic() - started) / POLL_SHARE)
 
     def _is_ready(self, job: Job) -> bool:
@@ -150,6 +164,9 @@ class _Build:
         self._changing[job.id] = job, since
         return False
 
+    def _count_waiting(self) -> None:
+        self.progress.waiting = len(self._shares) + len(self._changing)
+
     def _count(self, step: Step) -> None:
         progress, job = self.progress, step.job
         progress.work_done += (step.share - self._shares[job.id]) * _work(job)
@@ -159,7 +176,7 @@ class _Build:
         progress.appearances += step.appearances
         if step.outcome:
             del self._shares[job.id]
-            progress.waiting = len(self._shares)
+            self._count_waiting()
             progress.indexed += step.outcome == "indexed"
             progress.unchanged += step.outcome == "unchanged"
             progress.problems.pop(job.file.path, None)

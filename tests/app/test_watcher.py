@@ -1,7 +1,12 @@
+import queue
+
 import pytest
 
 from app import watcher
-from index import MosError, Progress
+from index import MosError, Progress, builder
+from tests import toy
+
+PATIENCE_S = 120
 
 
 def watch(monkeypatch, tmp_path, reports, error=None):
@@ -36,3 +41,24 @@ def test_a_later_failure_is_reported_and_not_raised(monkeypatch, tmp_path, capsy
     indexing = watch(monkeypatch, tmp_path, [Progress()], MosError("The disk is full."))
     assert (indexing.stopped, indexing.problem) == (True, "The disk is full.")
     assert capsys.readouterr().err.count("The disk is full.") == 1
+
+
+@pytest.mark.parametrize("mount_point_stays", [False, True])
+def test_a_drive_that_goes_away_is_a_problem_until_it_is_back(new_site, tmp_path, monkeypatch, mount_point_stays):
+    monkeypatch.setattr(builder, "POLL_S", 0.05)
+    toy.write_picture(new_site.gallery / "a.jpg", toy.scene())
+    new_site.build()
+    problems = queue.SimpleQueue()
+
+    class Telling(watcher.Watcher):
+        def _note(self, progress):
+            before = self.indexing.problem
+            super()._note(progress)
+            if self.indexing.problem != before:
+                problems.put(self.indexing.problem)
+
+    with Telling(new_site.gallery, new_site.index, device="cpu"):
+        (new_site.gallery / "a.jpg" if mount_point_stays else new_site.gallery).rename(tmp_path / "away")
+        assert problems.get(timeout=PATIENCE_S).startswith("Cannot read the gallery: it is gone or empty")
+        (tmp_path / "away").rename(new_site.gallery / "a.jpg" if mount_point_stays else new_site.gallery)
+        assert problems.get(timeout=PATIENCE_S) is None

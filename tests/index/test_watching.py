@@ -117,10 +117,26 @@ def test_watching_outlasts_a_drive_that_goes_away(own_site, watch, tmp_path):
     def story():
         yield begun
         own_site.gallery.rename(tmp_path / "away")
-        yield lambda progress: progress.problems == {str(own_site.gallery): builder.GALLERY_GONE}
+        yield lambda progress: progress.problems == {builder.WHOLE_GALLERY: builder.GALLERY_GONE}
         toy.write_picture(tmp_path / "away/new.jpg", toy.scene((EVE, toy.box_at(50))))
         (tmp_path / "away").rename(own_site.gallery)
         yield lambda progress: progress.indexed == 1
 
     assert watch(own_site, story).problems == {}
     assert people(own_site.open()) == [ANN, BOB, EVE]
+
+
+def test_a_file_that_is_held_back_is_waiting_until_it_goes(new_site, watch):
+    path = new_site.gallery / "a.ts"
+
+    def grow(progress):
+        with path.open("ab") as file:
+            file.write(b"more")
+        return progress.waiting == 1 and not progress.busy
+
+    def story():
+        yield grow
+        path.unlink()
+        yield lambda progress: progress.waiting == 0
+
+    assert watch(new_site, story).work == 0
