@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -23,6 +23,12 @@ DAY_AND_TIME = re.compile(
 )
 DAY = re.compile(rf"{_DAY}(?!\d)")
 TIME = re.compile(rf"(?<![^-_ ]){_TIME}")
+YEAR_LAST = re.compile(
+    r"(?:(?<!\d)(?=\d\d)|(?<![^-_ /]))([0-3]?\d)(?P<mark>[-_.])([0-3]?\d)(?P=mark)(?P<year>20\d\d)(?!\d)"
+    # Two numbers may also come before a year-first date, which then has another mark: NVR_01_02_2024-10-01_10-00-01.
+    r"(?!(?!(?P=mark))(?P<other>[-_.])[01]\d(?P=other)[0-3]\d[-_. T]\d\d[-_.:h]?\d\d[-_.:m]?\d\d)"
+)
+YEAR_LAST_UNMARKED = re.compile(r"(?<![^-_ /])([0-3]\d)()([0-3]\d)(?P<year>20\d\d)(?=(?:\d{6})?(?![^-_ ./T]))")
 DATE_FOLDERS = re.compile(rf"(?:(?:20\d\d(?:[-_./][01]\d)?/)?{_DAY}|20\d\d[-_][01]\d)/")
 UNIX_TIME = re.compile(r"(?<![^-_ ])(?P<seconds>1[4-9]\d{8})(?:\.?(?P<milli>\d{3})\d{0,3})?(?![^-_ .])")
 
@@ -48,10 +54,11 @@ class Clock:
 
 def camera_of(relative: str) -> str:
     """A path's first folder under the gallery and any date, else what the file's name says, else UNNAMED_CAMERA."""
-    by_date = DATE_FOLDERS.match(relative)
-    path = PurePosixPath(relative[by_date.end() :] if by_date else relative)
+    ordered = _years_first(relative)
+    by_date = DATE_FOLDERS.match(ordered)
+    path = PurePosixPath(ordered[by_date.end() :] if by_date else ordered)
     if len(path.parts) > 1:
-        return path.parts[0]
+        return PurePosixPath(relative).parts[-len(path.parts)]
     if match := DATA_SET_CAMERA.match(path.stem):
         return match[1]
     dated = DAY_AND_TIME.search(path.stem) or DAY.search(path.stem) or UNIX_TIME.search(path.stem)
@@ -71,12 +78,27 @@ def camera_of(relative: str) -> str:
 
 def clock_of(relative: str, recorded: datetime | None, mtime: float, duration_s: float) -> Clock:
     """When a file starts: by its name and folders, else by its metadata, else by when it was last written."""
-    named = _named_time(PurePosixPath(relative))
+    named = _named_time(PurePosixPath(_years_first(relative)))
     moment = named or recorded
     if moment is None:
         return Clock(mtime - duration_s, False, "modified")
     seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return Clock(seconds, moment.tzinfo is None, "name" if named else "metadata")
+
+
+def _years_first(relative: str) -> str:
+    """With each date that ends in its year turned round. An ambiguous one still looks like a date, but names no day."""
+
+    def turned(match: re.Match[str]) -> str:
+        first, second, readings = int(match[1]), int(match[3]), set()
+        for month, day in ((first, second), (second, first)):
+            with suppress(ValueError):
+                readings.add(date(int(match["year"]), month, day).isoformat())
+        if len(readings) > 1:
+            return f"{match['year']}-00-00"
+        return readings.pop() if readings else match[0]
+
+    return YEAR_LAST_UNMARKED.sub(turned, YEAR_LAST.sub(turned, relative))
 
 
 def _is_recording(path: PurePosixPath) -> bool:

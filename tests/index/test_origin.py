@@ -115,3 +115,26 @@ def test_any_moment_is_read_back(moment, pattern):
     path = moment.strftime(pattern)
     assert camera_of(path) == "yard"
     assert clock_of(path, None, 0, 0).seconds == moment.replace(microsecond=0, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("path", "camera", "start"),
+    [
+        ("Lobby_25.10.2024_09.15.00_10.15.00.mp4", "Lobby", "2024-10-25 09:15:00"),
+        ("Lobby_10-25-2024_10-10-05.mp4", "Lobby", "2024-10-25 10:10:05"),
+        ("Lobby_ch3_10_10_2024_10_10_05.mp4", "Lobby_ch3", "2024-10-10 10:10:05"),
+        ("Lobby 5-25-2024 1.00.01 PM.mp4", "Lobby", "2024-05-25 13:00:01"),
+        ("Lobby_25102024091500.mp4", "Lobby", "2024-10-25 09:15:00"),
+        ("25.10.2024/door/09.15.00.mp4", "door", "2024-10-25 09:15:00"),
+        ("NVR_01_02_2024-10-01_10-00-01.mp4", "NVR_01_02", "2024-10-01 10:00:01"),
+        ("Lobby_01.10.2024_09.15.00_10.15.00.mp4", "Lobby", None),
+        ("Lobby_01-10-2024_10-10-05.mp4", "Lobby", None),
+        ("Lobby_01-10-2024_10-10-05_11-10-05.mp4", "Lobby", None),
+        ("Lobby_01102024_101005.mp4", "Lobby", None),
+        ("01.10.2024/door/09.15.00.mp4", "door", None),
+        ("export 25.10.2024/a.mp4", "export 25.10.2024", None),
+    ],
+)
+def test_a_date_that_ends_in_its_year_is_read_unless_it_is_ambiguous(path, camera, start):
+    named = start and Clock(datetime.fromisoformat(f"{start}Z").timestamp(), True, "name")
+    assert (camera_of(path), clock_of(path, None, 5e8, 0)) == (camera, named or Clock(5e8, False, "modified"))
