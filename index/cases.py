@@ -43,6 +43,7 @@ class Case:
     def delete(self) -> None:
         with self.store.writing() as db:
             db.execute("DELETE FROM cases WHERE id = ?", (self.id,))
+        self.store.empty_log()
 
     def add_crop(self, crop: bytes) -> None:
         """Add a picture of the person, as `Index.crop_of` gives it. One that the case holds is not added twice."""
@@ -55,6 +56,7 @@ class Case:
     def remove_crop(self, crop: bytes) -> None:
         with self.store.writing() as db:
             db.execute("DELETE FROM case_crops WHERE owner = ? AND jpeg = ?", (self.id, crop))
+        self.store.empty_log()
 
     def mark(self, appearance: int, verdict: Verdict | None) -> None:
         """Confirm or reject an appearance, or with None clear its mark."""

@@ -114,3 +114,18 @@ def test_a_deleted_case_is_not_confused_with_a_later_one(index):
     for use in (case.query, lambda: case.mark(1, "confirmed")):
         with pytest.raises(MosError, match="was deleted"):
             use()
+
+
+def test_what_is_deleted_is_left_in_no_file(index):
+    def held(content):
+        return any(content in path.read_bytes() for path in index.folder.glob("index.sqlite*"))
+
+    case = index.cases.new("Green anorak")
+    first, second = (index.crop_of(toy.crop(toy.EVE, height)) for height in (70, 110))
+    for crop in (first, second):
+        case.add_crop(crop)
+    assert all(map(held, (first, second, b"Green anorak")))
+    case.remove_crop(first)
+    assert not held(first)
+    case.delete()
+    assert not any(map(held, (second, b"Green anorak")))
