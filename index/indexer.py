@@ -130,8 +130,8 @@ class Indexer:
         if self._is_indexed(job, row, digest):
             yield self._keep(job)
             return
-        begun = row["resume_s"] and row["sampling"] == sampling_of(self.meta, True)
-        same_start = begun and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
+        begun = row["sha256"] and row["sampling"] == sampling_of(self.meta, True)
+        same_start = bool(begun) and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
         start_s = row["resume_s"] if same_start else 0
         gaps = gaps_before(read_gaps(row["gaps"]), start_s)
         min_height = (row["min_height"] or 0) if start_s else 0
@@ -159,7 +159,7 @@ class Indexer:
                 "estimated": recording.estimated,
             }
             with self.store.writing() as db:
-                return write_rows(db, job.id, linked, start_s, columns)
+                return write_rows(db, job.id, linked, start_s, columns, same_footage=same_start)
 
         with closing(recording.samples(fps, start_s)) as samples:
             linked = Linker(1 / fps)

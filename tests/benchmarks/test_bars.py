@@ -28,7 +28,7 @@ def test_random_operations_agree_with_a_simple_model(tmp_path):
     assert figures.keys() >= set(sequences.OPERATIONS)
 
 
-@pytest.mark.parametrize(("what", "size", "scenes"), [("gallery", 10, 10), ("recording", 10, 30)])
+@pytest.mark.parametrize(("what", "size", "scenes"), [("gallery", 16, 16), ("recording", 10, 30)])
 def test_ten_times_the_footage_takes_the_same_memory(tmp_path, what, size, scenes):
     figures = scale.MEASURES[what][0](tmp_path, size)
     assert figures["scenes"] == [scenes, 10 * scenes]

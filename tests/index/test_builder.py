@@ -280,3 +280,22 @@ class TestStretches:
         assert site.build().scenes == 12
         assert content(site) == self.fresh(site)
         assert site.open().status().appearances == 3
+
+
+def test_a_recording_that_grows_keeps_its_numbers_and_one_that_is_overwritten_does_not(new_site):
+    path, plain = new_site.gallery / "a.ts", {"options": {"bf": "0"}}
+    walks = [Walk(ANN, 0, 4, 10, 250, top=5), Walk(BOB, 3, 4, 200, 150, top=95)]
+    whole = toy.write_walks(path, walks, 4, **plain).read_bytes()
+    path.write_bytes(whole[: packet_spans(path)[2 * toy.FPS][0]])
+    new_site.build()
+    index = new_site.open()
+    (early,) = index.search(toy.crop(ANN))
+    path.write_bytes(whole)
+    new_site.build()
+    ann, bob = index.search(toy.crop(ANN))
+    assert ann.appearance == early.appearance < bob.appearance
+    assert ann.end_s > early.end_s
+
+    toy.write_walks(path, [Walk(toy.LOOKALIKE, 0, 4, 10, 250, top=5)], 2, **plain)
+    new_site.build()
+    assert min(ids(new_site)) > bob.appearance
