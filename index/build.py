@@ -29,14 +29,18 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument(
         "--min-height",
-        type=positive_float,
+        type=_height,
         metavar="PX",
-        help="the smallest person to find (5%% of the scene's height)",
+        help="the smallest person to find (auto: 5%% of the scene's height)",
     )
     parser.add_argument("--crops", action="store_true", help="every picture is already one person")
     parser.add_argument("--watch", action="store_true", help="keep following the gallery, until Ctrl-C")
     options = parser.parse_args(argv)
     return run(lambda: _build(options))
+
+
+def _height(text: str) -> float | str:
+    return text if text == "auto" else positive_float(text)
 
 
 def _build(options: argparse.Namespace) -> int:

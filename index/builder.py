@@ -11,7 +11,7 @@ from index.changes import Job, note_changes
 from index.gallery import scan
 from index.indexer import Indexer, Step
 from index.media.processes import CORES
-from index.opening import open_for_build
+from index.opening import MinHeight, open_for_build
 from index.store import DEFAULT_INDEX
 from mos_model.command import Device
 from mos_model.errors import MosError
@@ -65,7 +65,7 @@ def build_index(
     *,
     model: str | Path | None = None,
     fps: float | None = None,
-    min_height: float | None = None,
+    min_height: MinHeight = None,
     crops: bool = False,
     device: Device = "auto",
     on_progress: Callable[[Progress], None] = lambda _: None,

@@ -7,6 +7,7 @@ from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -136,4 +137,10 @@ def is_as_indexed(file: Path, row: sqlite3.Row) -> bool:
     settled = not (row["waiting"] or row["problem"])
     if settled and (status.st_size, status.st_mtime_ns) == (row["size"], row["mtime_ns"]):
         return True
-    return sha256(file, row["hashed_size"]) == row["sha256"]
+    return _digest(file, row["hashed_size"], status.st_size, status.st_mtime_ns) == row["sha256"]
+
+
+@lru_cache(1024)
+def _digest(file: Path, first: int, *_version: int) -> str:
+    """A page asks for many scenes of one recording, and hashing it for each would read gigabytes."""
+    return sha256(file, first)

@@ -14,7 +14,7 @@ TOUCHING_S = 1e-6
 class Gap(NamedTuple):
     start_s: float
     end_s: float
-    kind: Literal["damaged", "crowded"] = "damaged"
+    kind: Literal["damaged", "crowded", "paused"] = "damaged"
 
 
 def read_gaps(stored: str) -> list[Gap]:
@@ -33,15 +33,13 @@ def gaps_before(gaps: Iterable[Gap], end_s: float = math.inf) -> list[Gap]:
 
 
 def damage(gaps: list[Gap]) -> str | None:
-    """A recording's gaps in words, if it has any."""
-    if not gaps:
-        return None
+    """A recording's gaps in words, if it has any. A pause is no fault."""
     causes = {
         "damaged": "it is damaged or blank",
         "crowded": f"it is past the limit of {limits.PEOPLE_PER_SCENE} people in a scene",
     }
     by_cause = {cause: [gap for gap in gaps if gap.kind == kind] for kind, cause in causes.items()}
-    return "; ".join(f"{cause} from {_listed(found)}" for cause, found in by_cause.items() if found)
+    return "; ".join(f"{cause} from {_listed(found)}" for cause, found in by_cause.items() if found) or None
 
 
 def _listed(gaps: list[Gap]) -> str:

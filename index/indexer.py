@@ -131,7 +131,7 @@ class Indexer:
             yield self._keep(job)
             return
         begun = row["sha256"] and row["sampling"] == sampling_of(self.meta, True)
-        same_start = bool(begun) and row["sha256"] in (digest, sha256(path, row["hashed_size"]))
+        same_start = bool(begun) and (row["sha256"] == digest or row["sha256"] == sha256(path, row["hashed_size"]))
         start_s = row["resume_s"] if same_start else 0
         gaps = gaps_before(read_gaps(row["gaps"]), start_s)
         min_height = (row["min_height"] or 0) if start_s else 0
@@ -144,7 +144,8 @@ class Indexer:
                 return sample.offset_s, None
 
         def gaps_until(end_s: float) -> list[Gap]:
-            return gaps_before([*gaps, *(Gap(*span) for span in recording.gaps)], end_s)
+            paused = (Gap(*span, "paused") for span in recording.pauses)
+            return gaps_before([*gaps, *paused, *(Gap(*span) for span in recording.gaps)], end_s)
 
         def commit(linked: Linker, next_s: float | None) -> int:
             """`next_s` starts the next stretch. The last one is done again if the file grows."""

@@ -8,8 +8,8 @@ from pathlib import Path
 from index import upkeep
 from index.clips import write_clip
 from index.handover import preview, still_name, write_handover
-from index.options import add_action, add_filters, case_of, filters_of
-from index.printing import appearance_line, camera_lines, clock, counted, print_json, print_text, print_written
+from index.options import add_action, add_filters, add_part, case_of, filters_of
+from index.printing import appearance_line, camera_lines, clock, counted, doubt, print_json, print_text, print_written
 from index.reader import Index
 from mos_model.command import positive_float, positive_int, run, say
 from mos_model.errors import MosError
@@ -39,6 +39,7 @@ def main(argv: list[str] | None = None) -> int:
     command = add("case", _case, "open or change a case")
     command.add_argument("name")
     command.add_argument("--add", nargs="+", default=[], metavar="PICTURE", help="pictures of the person")
+    add_part(command)
     for verb in ("confirm", "reject", "clear"):
         command.add_argument(f"--{verb}", nargs="+", type=positive_int, default=[], metavar="APPEARANCE")
     command.add_argument("--undo", action="store_true", help="take back the latest mark")
@@ -115,7 +116,7 @@ def _cases(index: Index, options: argparse.Namespace) -> None:
 
 
 def _case(index: Index, options: argparse.Namespace) -> None:
-    crops = [index.crop_of(picture) for picture in options.add]
+    crops = [index.crop_of(picture, options.box, whole=options.whole) for picture in options.add]
     marks = [
         (index.appearance(appearance).appearance, verdict)
         for verdict, appearances in (
@@ -151,7 +152,7 @@ def _print_case(index: Index, name: str, options: argparse.Namespace) -> None:
 def _route(index: Index, options: argparse.Namespace) -> None:
     route = index.route(case_of(index, options.name).query())
     last = route.last_confirmed
-    say(f"Last confirmed: {last.camera}, {clock(last.end)}." if last else "No hit is confirmed yet.")
+    say(f"Last confirmed: {last.camera}, {clock(last.end)}{doubt(last)}." if last else "No hit is confirmed yet.")
     for hit in sorted((hit for lane in route.lanes.values() for hit in lane), key=lambda hit: hit.start.timestamp()):
         if options.json:
             print_json(hit)

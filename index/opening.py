@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
@@ -23,6 +24,9 @@ from mos_model.files import naming, remove_partials, replacing, sha256
 DEFAULT_FPS = 3.0
 LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
 FILES_COMPARED = 9
+
+MinHeight = float | Literal["auto"] | None
+"""Pixels, the default share of a scene's height, or what the index has."""
 
 
 def model_folder(store: Store, model: Path | None) -> Path:
@@ -47,7 +51,7 @@ def open_for_build(
     folder: Path,
     model: Path | None,
     fps: float | None,
-    min_height: float | None,
+    min_height: MinHeight,
     crops: bool,
     device: Device,
     threads: int,
@@ -58,7 +62,7 @@ def open_for_build(
         raise MosError(f"The gallery {gallery} {cause}. Name a folder of pictures or recordings.")
     if fps is not None and not 0 < fps < math.inf:
         raise MosError("--fps must be a number above zero.")
-    if min_height is not None and not limits.MIN_HEIGHT_PX <= min_height < math.inf:
+    if min_height is not None and min_height != "auto" and not limits.MIN_HEIGHT_PX <= min_height < math.inf:
         raise MosError(f"--min-height must be at least {limits.MIN_HEIGHT_PX} pixels.")
     gallery = gallery.resolve()
     if (folder / DATABASE_NAME).exists():
@@ -78,7 +82,11 @@ def open_for_build(
             Store.create(folder, **identity, fps=DEFAULT_FPS, min_height=None)
         store = _checked(Store(folder), gallery, crops)  # again: another build may have made it meanwhile
         model_folder(store, source)
-        given = {name: float(value) for name, value in {"fps": fps, "min_height": min_height}.items() if value}
+        given = {
+            name: None if value == "auto" else float(value)
+            for name, value in {"fps": fps, "min_height": min_height}.items()
+            if value
+        }
         with store.writing() as db:
             set_meta(db, gallery=str(gallery), **given)
             announce(db, rewritten=False)

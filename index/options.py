@@ -1,10 +1,11 @@
 """The options that the index's commands share."""
 
 import argparse
+import math
 from collections.abc import Callable
 from pathlib import Path
 
-from index.answers import Filters
+from index.answers import Box, Filters
 from index.cases import Case
 from index.printing import lost_line
 from index.reader import Index
@@ -20,6 +21,22 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     explanation = "a bundle, checkpoint or training folder (the index's own, else the starter)"
     parser.add_argument("--model", type=Path, metavar="PATH", help=explanation)
     add_device(parser)
+
+
+def add_part(parser: argparse.ArgumentParser) -> None:
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--box", type=_box, metavar="X1,Y1,X2,Y2", help="the person, in the upright picture's pixels")
+    part.add_argument("--whole", action="store_true", help="use the whole picture as the person")
+
+
+def _box(text: str) -> Box:
+    try:
+        x1, y1, x2, y2 = map(float, text.split(","))
+    except ValueError:
+        x1 = y1 = x2 = y2 = math.nan
+    if not (x1 < x2 and y1 < y2):
+        raise argparse.ArgumentTypeError(f"{text!r} is not X1,Y1,X2,Y2, from the top left to the bottom right")
+    return x1, y1, x2, y2
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:

@@ -54,10 +54,15 @@ def clock(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S}"
 
 
+def doubt(found: Appearance) -> str:
+    """What to put after its time."""
+    return " (a guess)" if found.time_source == "modified" else " (estimated)" if found.time_estimated else ""
+
+
 def appearance_line(found: Appearance) -> str:
     where = found.path if found.offset_s is None else f"{found.path} at {found.offset_s:.1f} s"
     box = ",".join(f"{edge:.0f}" for edge in found.box)
-    time = clock(found.time) + (" (a guess)" if found.time_source == "modified" else "")
+    time = clock(found.time) + doubt(found)
     line = f"{found.camera}  {time}  {where}  box {box}  appearance {found.appearance}"
     if isinstance(found, Hit):
         return f"{found.rank:>3}  {found.score:5.2f} {'confirmed' if found.confirmed else found.strength:<9} {line}"

@@ -39,7 +39,7 @@ def resolve(filters: Filters, site: Site, found: Collection[str], day: date | No
     day = site.shown(after).date() if filters.after else day
     before = instant(filters.before, site, day, end=True) if filters.before else math.inf
     if after > before:
-        raise MosError("The period ends before it starts. Swap the two times.")
+        raise MosError("The period ends before it starts. Swap the two times, or date both if it crosses midnight.")
     return Scope(frozenset(cameras or found), after, before)
 
 

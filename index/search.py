@@ -1,13 +1,12 @@
 """`python -m index.search`: rank an index's appearances for pictures of people."""
 
 import argparse
-import math
 import sys
 from dataclasses import replace
 
 from index import limits
-from index.answers import Box, Query
-from index.options import add_filters, add_index, add_json, add_model, case_of, filters_of
+from index.answers import Query
+from index.options import add_filters, add_index, add_json, add_model, add_part, case_of, filters_of
 from index.printing import appearance_line, coverage_line, print_json, print_text
 from index.reader import Index
 from mos_model.command import FAILED, PARTLY_DONE, positive_int, run, say
@@ -21,9 +20,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     add_index(parser)
     parser.add_argument("--top", type=positive_int, default=20, metavar="N", help="how many hits for each query (20)")
-    part = parser.add_mutually_exclusive_group()
-    part.add_argument("--box", type=_box, metavar="X1,Y1,X2,Y2", help="the person, in the upright picture's pixels")
-    part.add_argument("--whole", action="store_true", help="use the whole picture as the person")
+    add_part(parser)
     parser.add_argument("--together", action="store_true", help="the pictures all show one person")
     parser.add_argument(
         "--like", type=positive_int, action="append", default=[], metavar="APPEARANCE", help="start from a hit"
@@ -36,16 +33,6 @@ def main(argv: list[str] | None = None) -> int:
     if not (options.queries or options.like or options.case):
         parser.error("give a picture of the person, --like or --case")
     return run(lambda: _search(options))
-
-
-def _box(text: str) -> Box:
-    try:
-        x1, y1, x2, y2 = map(float, text.split(","))
-    except ValueError:
-        x1 = y1 = x2 = y2 = math.nan
-    if not (x1 < x2 and y1 < y2):
-        raise argparse.ArgumentTypeError(f"{text!r} is not X1,Y1,X2,Y2, from the top left to the bottom right")
-    return x1, y1, x2, y2
 
 
 def _search(options: argparse.Namespace) -> int:

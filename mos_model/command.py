@@ -4,6 +4,7 @@ import argparse
 import logging
 import math
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import Literal, get_args
@@ -12,6 +13,8 @@ from mos_model.errors import MosError
 
 Device = Literal["auto", "cpu", "cuda"]
 FAILED, PARTLY_DONE, INTERRUPTED = 1, 3, 130
+STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Controls, line breaks, overrides of the writing direction, and the stand-ins for bytes that are not text."""
 
 
 def say(message: str) -> None:
@@ -20,7 +23,7 @@ def say(message: str) -> None:
 
 
 def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return STEERING.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def run(command: Callable[[], int]) -> int:

@@ -5,10 +5,16 @@ HOLE_STEPS = 3  # and so are a few missing frames of a slow camera
 
 
 class Coverage:
-    """Follows the offsets of consecutive frames. Gaps are kept from `start_s` on."""
+    """Follows the offsets of consecutive frames. Gaps are kept from `start_s` on.
 
-    def __init__(self, start_s: float, rate: float) -> None:
+    `listed` says that the file lists every frame, so that none can be lost unnoticed: a hole between sound frames is
+    then a pause, as a recorder makes when nothing moves.
+    """
+
+    def __init__(self, start_s: float, rate: float, *, listed: bool) -> None:
         self.gaps: list[tuple[float, float]] = []
+        self.pauses: list[tuple[float, float]] = []
+        self._listed = listed
         self.end_s = 0.0
         self._start_s = start_s
         self._step_s = 1 / rate
@@ -18,8 +24,10 @@ class Coverage:
 
     def add(self, offset_s: float, *, after_loss: bool, damaged: bool, key: bool) -> None:
         hole = self._is_hole(offset_s)
-        if hole or after_loss or damaged or self._damaged:
+        if after_loss or damaged or self._damaged:
             self._mark(self.end_s, offset_s)
+        elif hole:
+            self._mark_hole(offset_s)
         # Two holes in a row are a camera that slowed down.
         if self._last_s is not None and (not hole or self._after_hole):
             self._step_s = offset_s - self._last_s
@@ -32,7 +40,7 @@ class Coverage:
     def stop(self, next_s: float, end_s: float) -> None:
         """Reading stops at `end_s`, and the next frame is at `next_s`."""
         if self._is_hole(next_s):
-            self._mark(self.end_s, end_s)
+            self._mark_hole(end_s)
 
     def finish(self, promised_s: float) -> None:
         """The file ended, and its header had promised frames up to `promised_s`."""
@@ -44,11 +52,15 @@ class Coverage:
             return offset_s > 0
         return offset_s - self._last_s > max(SHORTEST_HOLE_S, HOLE_STEPS * self._step_s) + 1e-6
 
-    def _mark(self, start_s: float, end_s: float) -> None:
+    def _mark_hole(self, end_s: float) -> None:
+        self._mark(self.end_s, end_s, paused=self._listed and self._last_s is not None and not self._damaged)
+
+    def _mark(self, start_s: float, end_s: float, *, paused: bool = False) -> None:
+        spans = self.pauses if paused else self.gaps
         start_s = max(start_s, self._start_s)
         if end_s <= start_s:
             return
-        if self.gaps and start_s <= self.gaps[-1][1] + 1e-6:
-            earlier = self.gaps.pop()
+        if spans and start_s <= spans[-1][1] + 1e-6:
+            earlier = spans.pop()
             start_s, end_s = earlier[0], max(earlier[1], end_s)
-        self.gaps.append((start_s, end_s))
+        spans.append((start_s, end_s))

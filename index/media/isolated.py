@@ -31,6 +31,7 @@ class Reading:
     duration_s: float | None = None
     end_s: float = 0.0
     gaps: list[tuple[float, float]] = field(default_factory=list)
+    pauses: list[tuple[float, float]] = field(default_factory=list)
     estimated: bool = False
 
     def samples(
@@ -69,7 +70,9 @@ def _samples(
     with recordings.Recording(path) as video:
 
         def facts() -> Reading:
-            return Reading(path, video.recorded, video.duration_s, video.end_s, video.gaps, video.estimated)
+            return Reading(
+                path, video.recorded, video.duration_s, video.end_s, video.gaps, video.pauses, video.estimated
+            )
 
         for frame in video.frames(*span):
             yield facts(), Sample(frame.offset_s, frame.size, frame.scaled(*size) if size else frame.pixels)

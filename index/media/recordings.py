@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from index.media.containers import duration_of, open_video, rate_of, recorded_at, seconds
+from index.media.containers import duration_of, format_of, open_video, rate_of, recorded_at, seconds
 from index.media.coverage import Coverage
 from index.media.decoding import DamageError, Decoded, decode
 from index.media.frames import Frame
@@ -33,8 +33,8 @@ RUN_UPS_S = (0, 30)  # how long before a wanted frame to look for a sound key fr
 class Recording:
     """A video file.
 
-    `recorded`, `duration_s` and `rate` come from the header. `end_s`, `gaps` and `estimated` describe what the latest
-    call of `frames` has decoded so far.
+    `recorded`, `duration_s` and `rate` come from the header. `end_s`, `gaps`, `pauses` and `estimated` describe what
+    the latest call of `frames` has decoded so far.
     """
 
     def __init__(self, path: Path) -> None:
@@ -43,6 +43,7 @@ class Recording:
             self.recorded = recorded_at(stream)
             self.duration_s = duration_of(stream)
             self.rate = float(rate_of(stream))
+            self._listed = format_of(stream) == "mov"
             self._second = 1 / seconds(stream, 1)  # in ticks
             head = next((packet.pts for packet in Timeline(stream) if not packet.is_discard), None)
         with closing(decode(path, None, threaded=False)) as decoded:
@@ -51,7 +52,7 @@ class Recording:
             raise MediaError("none of its frames can be decoded")
         self._origin = head if first.stamp - head > LOST_HEAD_S * self._second else first.stamp
         self.estimated = first.estimated
-        self._coverage = Coverage(0.0, self.rate)
+        self._coverage = Coverage(0.0, self.rate, listed=self._listed)
         self._reading: Generator[Decoded, None, None] | None = None
 
     def __enter__(self) -> Self:
@@ -73,6 +74,11 @@ class Recording:
         """Stretches that are missing or damaged. What a decoder can still make of damaged frames is yielded."""
         return self._coverage.gaps
 
+    @property
+    def pauses(self) -> list[tuple[float, float]]:
+        """Stretches in which the recorder is known to have written nothing."""
+        return self._coverage.pauses
+
     def frames(self, fps: float | None, start_s: float = 0.0, end_s: float = math.inf) -> Iterator[Frame]:
         """The first frame of every 1/fps slot, or all: those of an unbroken read with start_s ≤ offset < end_s.
 
@@ -80,7 +86,7 @@ class Recording:
         """
         self.close()
         self._reading = reading = self._decode(math.floor(start_s * fps) / fps if fps else start_s)
-        self._coverage = coverage = Coverage(start_s, self.rate)
+        self._coverage = coverage = Coverage(start_s, self.rate, listed=self._listed)
         offset_s, last_slot = -math.inf, -1
         with closing(reading):
             for number, decoded in enumerate(reading):

@@ -182,6 +182,9 @@ def test_min_height_finds_smaller_people(new_site):
     assert new_site.open().coverage().cameras[0].min_height == 40
     assert new_site.build(min_height=16).appearances == 1
     assert new_site.open().coverage().cameras[0].min_height == 16
+    assert new_site.build().unchanged == 1
+    new_site.build(min_height="auto")
+    assert new_site.open().coverage().cameras[0].min_height == 40
 
 
 def test_under_crops_each_picture_is_one_person_and_none_is_rejected(new_site):

@@ -105,3 +105,12 @@ def test_what_cannot_be_listed_read_or_dated_is_shown(new_site):
     (camera,) = coverage.cameras
     assert (camera.pictures, camera.times_guessed, [trouble.path for trouble in coverage.unlisted]) == (1, True, ["b"])
     assert "Files: 2 unreadable;" in coverage_line(coverage)
+
+
+def test_a_recorder_s_pause_is_unsearched_time_and_no_damage(new_site):
+    times = [number / 10 + 8 * (number >= 20) for number in range(40)]
+    toy.write_walks(new_site.gallery / "a.mp4", [toy.Walk(toy.ANN, 0, 4, 10, 250)], 4, times=times)
+    assert new_site.build().problems == {}
+    (camera,) = new_site.open().coverage().cameras
+    assert [(end - start).total_seconds() for start, end in camera.unsearched] == [pytest.approx(8)]
+    assert camera.troubles == ()

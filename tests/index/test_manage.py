@@ -76,6 +76,14 @@ def test_a_case_is_made_marked_undone_and_deleted(manage, ann, tmp_path):
     assert manage("case", "Ann", "--delete") == manage("cases") == []
 
 
+def test_a_case_takes_the_part_of_a_picture_that_is_named(manage, own_site):
+    group = own_site.gallery / toy.GROUP
+    assert "--box" in manage.refusal("case", "Ann", "--add", group)
+    manage("case", "Ann", "--add", group, "--box", "10,20,50,100")
+    index = own_site.open()
+    assert index.cases.named("Ann").query().crops == (index.crop_of(group, (10, 20, 50, 100)),)
+
+
 def test_a_refused_change_opens_no_case(manage, own_site):
     assert "no case named 'Ann'" in manage.refusal("case", "Ann")
     assert "no appearance 999" in manage.refusal("case", "Ann", "--confirm", 999)
