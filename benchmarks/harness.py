@@ -72,7 +72,11 @@ def children() -> dict[int, dict[str, str]]:
     return {pid: status for pid, status in living().items() if int(status["PPid"]) == os.getpid()}
 
 
+def peaks_of(parent: int) -> dict[int, int]:
+    """The peak bytes of a process and of each of its decoders. Libraries that they share count for each."""
+    family = {pid: status for pid, status in living().items() if parent in (pid, int(status["PPid"]))}
+    return {pid: int(status["VmHWM"].split()[0]) * 1024 for pid, status in family.items()}
+
+
 def peak_megabytes() -> float:
-    """The peaks of this process and of its decoders, added up. Libraries that they share count for each."""
-    family = [living()[os.getpid()], *children().values()]
-    return round(sum(int(status["VmHWM"].split()[0]) for status in family) * 1024 / 1e6, 1)
+    return round(sum(peaks_of(os.getpid()).values()) / 1e6, 1)

@@ -2,13 +2,14 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.harness import peaks_of
 from export.cache import bundle_folder
 from index import Index
 from index.media.pictures import encode_jpeg, read_picture
@@ -28,13 +29,16 @@ def write_stills(clip: Path, folder: Path, every: int) -> list[Path]:
 
 
 def time_process(module: str, *arguments: object) -> tuple[float, float]:
-    """Seconds from its start to its end, and its peak memory in GB."""
-    started = time.perf_counter()
+    """Seconds from its start to its end, and in GB the peak memory of it and of its decoders, added up."""
+    started, peaks = time.perf_counter(), {}
     process = subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    while process.returncode is None:
+        peaks |= peaks_of(process.pid)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+    if process.returncode:
         sys.exit(f"{module} failed.")
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - started, sum(peaks.values()) / 1e9
 
 
 def time_peer(stills: list[Path]) -> float:

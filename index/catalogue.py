@@ -8,7 +8,6 @@ from index.site import Site
 from index.store import VECTOR_TYPE, Connection
 from mos_model import boxes
 from mos_model.command import Device
-from mos_model.strangers import FEWEST_PAIRS, StrangerTail
 
 COLUMNS = np.dtype(
     [("id", int), ("camera", int), ("clock", float), ("local", bool), ("start_s", float), ("end_s", float)]
@@ -32,8 +31,7 @@ class Catalogue:
 
         self.vectors = Vectors(manifest.dimensions, device)
         self.columns = np.zeros(0, COLUMNS)
-        self.strangers = manifest.strangers
-        """The site's own, once it has enough pairs."""
+        self.strangers = self._model_strangers = manifest.strangers
         self._cameras: dict[str, int] = {}
         self._site: Site | None = None
 
@@ -49,9 +47,9 @@ class Catalogue:
         if len(parts) > 1:
             self.columns, self._site = np.concatenate(parts), None
             pairs = cursor.execute("SELECT a, b FROM strangers ORDER BY a DESC LIMIT ?", (MOST_PAIRS,)).fetchall()
-            if len(pairs) >= FEWEST_PAIRS:
+            if pairs:
                 first, second = (self.vectors.rows(self.rows_of(ids)) for ids in zip(*pairs, strict=True))
-                self.strangers = StrangerTail.fit((first * second).sum(1))
+                self.strangers = self._model_strangers.on_site((first * second).sum(1))
 
     def rows_of(self, ids: tuple[int, ...]) -> np.ndarray:
         """Ids that are not searchable are passed over."""

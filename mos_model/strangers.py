@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 TAIL_SHARE = 0.05
-FEWEST_PAIRS = 400
+FEWEST_PAIRS = 40
+PRIOR_PAIRS = 400
+"""It takes about this many pairs to measure a tail's spread."""
 LEAST_SPREAD = 0.01
 
 
@@ -24,6 +26,13 @@ class StrangerTail:
         # Quantiles, not moments: a reflection or a twin's uniform makes a few pairs that are not strangers at all.
         start, further = np.quantile(_fisher(scores), [1 - TAIL_SHARE, 1 - TAIL_SHARE / 5])
         return cls(float(start), max(float(further - start) / np.log(5), LEAST_SPREAD))
+
+    def on_site(self, scores: np.ndarray) -> "StrangerTail":
+        """A model's tail, corrected by the scores of a site's strangers. A few pairs tell where it starts."""
+        if len(scores) < FEWEST_PAIRS:
+            return self
+        site, weight = self.fit(scores), len(scores) / (len(scores) + PRIOR_PAIRS)
+        return StrangerTail(site.start, weight * site.spread + (1 - weight) * self.spread)
 
     def chance(self, scores: np.ndarray, searched: int) -> np.ndarray:
         """That at least one of `searched` strangers scores this high."""

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from export.manifest import Manifest
-from index import catalogue as module
 from index.catalogue import Catalogue
 from index.store import Store
-from mos_model.strangers import StrangerTail
+from mos_model import strangers
 from tests import toy
 
 
@@ -30,7 +29,7 @@ def test_a_site_with_few_pairs_keeps_the_model_s_calibration(toy_site):
 
 
 def test_where_all_wear_one_uniform_no_hit_is_strong(new_site, monkeypatch):
-    monkeypatch.setattr(module, "FEWEST_PAIRS", 20)
+    monkeypatch.setattr(strangers, "FEWEST_PAIRS", 20)
     crowd = [toy.ANN] * 5 + [toy.BOB, toy.LOOKALIKE]
     toy.write_picture(
         new_site.gallery / "a.png", toy.scene(*((p, toy.box_at(5 + 45 * n)) for n, p in enumerate(crowd)))
@@ -38,7 +37,8 @@ def test_where_all_wear_one_uniform_no_hit_is_strong(new_site, monkeypatch):
     new_site.build()
     catalogue = caught_up(new_site)
     scores = [a @ b for a, b in itertools.combinations(catalogue.vectors.rows(np.arange(7)), 2)]
-    assert vars(catalogue.strangers) == pytest.approx(vars(StrangerTail.fit(np.array(scores))), rel=0.05)
+    expected = Manifest.read(new_site.model).strangers.on_site(np.array(scores))
+    assert vars(catalogue.strangers) == pytest.approx(vars(expected), rel=0.05)
     hit = new_site.open().search(toy.crop(toy.ANN))[0]
     assert hit.score > 0.99
     assert hit.strength != "strong"
