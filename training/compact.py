@@ -17,6 +17,7 @@ from training.objectives.embedding import Embedding
 from training.objectives.proposing import Proposing
 from training.pretrained import start_embedder, start_proposer
 
+WINDOWS, CROPS = 16, 64
 NEEDS: dict[Half, str] = {"proposer": "boxes of people", "embedder": "two or more people with several crops each"}
 
 
@@ -46,15 +47,17 @@ def starting_model(halves: list[Half], start: Path | None, plain: bool) -> Compa
     return model
 
 
-def objectives_of(model: CompactModel, halves: list[Half], data: list[DataSet]) -> dict[str, Objective[Any]]:
+def objectives_of(
+    model: CompactModel, halves: list[Half], data: list[DataSet], batch: int | None
+) -> dict[str, Objective[Any]]:
     """By the name under which the checkpoint keeps their activation ranges."""
     scenes = ScenePool(data) if _has_boxes(data) else None
     objectives: dict[str, Objective[Any]] = {}
     if scenes and "proposer" in halves:
-        objectives["proposer"] = Proposing(model.proposer, scenes)
+        objectives["proposer"] = Proposing(model.proposer, scenes, batch or WINDOWS)
     if "embedder" in halves:
         domain = model.config.domain_number(None)
-        embedding = Embedding(model.embedder, domain, IdentityPool(data), scenes)
+        embedding = Embedding(model.embedder, domain, IdentityPool(data), scenes, batch or CROPS)
         objectives[f"embedder/{model.config.domains[domain]}"] = embedding
     return objectives
 

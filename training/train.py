@@ -16,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--data", nargs="+", type=Path, required=True, metavar="PATH", help="data sets or clips")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--steps", type=positive_int, default=DEFAULT_STEPS, metavar="N", help=f"({DEFAULT_STEPS})")
+    parser.add_argument("--batch", type=positive_int, metavar="N", help="crops (64) or scene windows (16) in a step")
     parser.add_argument("--seed", type=_seed, default=0, metavar="N")
     parser.add_argument("--only", choices=["proposer", "embedder"], help="train one half (all that the data can teach)")
     start = parser.add_mutually_exclusive_group()
@@ -47,7 +48,7 @@ def _train(args: argparse.Namespace) -> int:
     device = torch_device(args.device)
     data = [part for path in args.data for part in read_data(path)]
     halves = compact.halves_to_train(data, args.only)
-    settings = {name: getattr(args, name) for name in ("preset", "steps", "seed", "only")} | {
+    settings = {name: getattr(args, name) for name in ("preset", "steps", "batch", "seed", "only")} | {
         "data": [str(path.resolve()) for path in args.data],
         "model": args.model and str(args.model.resolve()),
         "plain-head": args.plain_head,
@@ -55,7 +56,7 @@ def _train(args: argparse.Namespace) -> int:
     with claim(args.out, settings):
         torch.manual_seed(args.seed)
         model = compact.starting_model(halves, args.model, args.plain_head)
-        objectives = compact.objectives_of(model, halves, data)
+        objectives = compact.objectives_of(model, halves, data, args.batch)
         say(f"Training the {' and the '.join(halves)} on {'CUDA' if device.type == 'cuda' else 'the CPU'}.")
         fit(list(objectives.values()), args.steps, args.seed, args.out, device)
         say("Measuring what the checkpoint stores beside its weights.")
