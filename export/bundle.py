@@ -9,6 +9,7 @@ import numpy as np
 
 from export import passes
 from export.manifest import Graph, Manifest, Runtime
+from export.trust import check_trusted
 from mos_model.command import Device
 from mos_model.resizing import resize
 
@@ -43,7 +44,12 @@ class Bundle:
     def open(cls, folder: Path, device: Device = "auto", threads: int = 0) -> "Bundle":
         """`threads` is for each call, and zero means all cores."""
         manifest = Manifest.read(folder)
-        return cls(manifest, lambda g: open_runner(manifest.checked_path(folder, g), manifest.runtime, device, threads))
+
+        def load(graph: Graph) -> Runner:
+            check_trusted(folder, manifest)
+            return open_runner(manifest.checked_path(folder, graph), manifest.runtime, device, threads)
+
+        return cls(manifest, load)
 
     def runner(self, graph: Graph) -> Runner:
         with self._lock:

@@ -10,7 +10,9 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from export.manifest import FORMAT_VERSION, Manifest, is_bundle
+from export.trust import trust
 from mos_model.errors import MosError
+from mos_model.files import private_folder
 from mos_model.header import find_checkpoint, fingerprint
 
 log = logging.getLogger(__name__)
@@ -25,12 +27,13 @@ def model_fingerprint(model: Path) -> str:
 
 
 def bundle_folder(model: Path) -> Path:
-    """`model` is a bundle, a checkpoint or a training folder."""
+    """`model` is a bundle, a checkpoint or a training folder that the user named. Naming a bundle trusts it."""
     if is_bundle(model):
+        trust(model)
         return model
     checkpoint, cache = find_checkpoint(model).resolve(), cache_folder().resolve()
     folder = cache / f"bundle-{FORMAT_VERSION}-{fingerprint(checkpoint)}"
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private_folder(cache)
     with FileLock(folder.with_suffix(".lock")):
         if not is_bundle(folder):
             log.info("Exporting the model to ONNX. This happens once.")

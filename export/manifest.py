@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from mos_model.errors import MosError, check_format
-from mos_model.files import sha256
+from mos_model.files import private_folder, sha256
 from mos_model.strangers import StrangerTail
 
 FORMAT_VERSION = 1
@@ -39,11 +39,15 @@ class Manifest:
 
     def checked_path(self, folder: Path, graph: Graph) -> Path:
         path = self.graph_path(folder, graph)
+        if path.resolve().parent != folder.resolve():
+            raise MosError(f"{path} is a link to a file outside its bundle. Put the file itself there.")
         if not path.is_file() or sha256(path) != self.sha256.get(graph):
             raise MosError(f"{path} is missing or is not the file that its manifest names. Export the model again.")
         return path
 
     def write(self, folder: Path) -> None:
+        """This makes the folder a bundle, which is private: a model may have learnt a site's people."""
+        private_folder(folder)
         (folder / MANIFEST_NAME).write_text(json.dumps({"format": FORMAT_VERSION} | asdict(self), indent=2) + "\n")
 
     @classmethod
@@ -55,6 +59,10 @@ class Manifest:
             sizes = manifest.crop_height, manifest.crop_width, manifest.dimensions, manifest.window
             if manifest.runtime not in SUFFIXES or not all(type(n) is int and 0 < n <= 8192 for n in sizes):
                 raise ValueError("a runtime or a size is not possible")
+            if not all(isinstance(manifest.sha256[graph], str) for graph in GRAPHS) or len(manifest.sha256) > len(
+                GRAPHS
+            ):
+                raise ValueError("it needs one hash for each graph")
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise MosError(f"{folder / MANIFEST_NAME} is not a whole manifest ({error}). Export again.") from error
         return manifest

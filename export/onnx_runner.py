@@ -15,7 +15,8 @@ from mos_model.command import Device
 from mos_model.errors import NO_GPU, MosError
 
 CUDA, CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
-ERRORS_ONLY = 3
+FATAL_ONLY = 4
+"""Every error is raised too."""
 
 
 @cache
@@ -37,14 +38,21 @@ class OnnxRunner:
     def __init__(self, path: Path, device: Device, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        options.log_severity_level = ERRORS_ONLY
+        options.log_severity_level = FATAL_ONLY
         options.enable_mem_pattern = False  # sizes differ from call to call
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A graph may name files that hold its weights, which no hash covers. Nothing can be found under a plain file.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.absolute()))
         providers: list[str | tuple[str, dict[str, str]]] = [CPU]
         if device != "cpu" and cuda_present():
             onnxruntime.preload_dlls()
             providers.insert(0, (CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}))
-        self._session = onnxruntime.InferenceSession(path, options, providers)
+        content = path.read_bytes()
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers, read_config_from_model=False)
+        except Exception as error:  # its errors share no other base
+            cause = " ".join(str(error).split())
+            raise MosError(f"{path} cannot be run on its own ({cause}). Export the model again.") from error
         self.on_gpu = CUDA in self._session.get_providers()
         if device == "cuda" and not self.on_gpu:
             raise MosError(NO_GPU)

@@ -1,5 +1,6 @@
 """Index a gallery, and search it for a person. `docs/python.md` describes this API."""
 
+from index.actors import Actor
 from index.answers import Appearance, Box, Card, Filters, Hit, Query, Sighting
 from index.backups import backup_index
 from index.builder import Progress, build_index
@@ -7,6 +8,9 @@ from index.cases import Case
 from index.checking import Finding, verify_index
 from index.clips import write_clip
 from index.coverage import CameraCoverage, Coverage, Trouble
+from index.erasing import Receipt
+from index.expiry import expire_index
+from index.forgetting import forget
 from index.handover import preview, write_handover
 from index.pruning import Pruning, prune_index
 from index.queries import ChoosePersonError
@@ -17,6 +21,7 @@ from index.status import Status
 from mos_model.errors import MosError
 
 __all__ = [
+    "Actor",
     "Appearance",
     "Box",
     "CameraCoverage",
@@ -32,12 +37,15 @@ __all__ = [
     "Progress",
     "Pruning",
     "Query",
+    "Receipt",
     "Route",
     "Sighting",
     "Status",
     "Trouble",
     "backup_index",
     "build_index",
+    "expire_index",
+    "forget",
     "preview",
     "prune_index",
     "repair_index",

@@ -113,11 +113,13 @@ def _summary(done: Progress, store: Store) -> list[str]:
         "Renamed": done.renamed,
         "Unreadable or damaged": len(done.problems),
         "No longer in the gallery, and kept in the index": done.missing,
+        "Past the age limit, and not indexed": done.expired,
+        "Forgotten, and not indexed": done.forgotten,
         "Neither pictures nor recordings": done.unknown,
     }
     if any(others.values()):
         lines.append(" ".join(f"{what}: {count}." for what, count in others.items() if count))
-    if not (done.indexed or done.unchanged or done.renamed or done.problems):
+    if not (done.indexed or done.unchanged or done.renamed or done.problems or done.expired or done.forgotten):
         lines.append("The gallery holds no pictures or recordings. Is it the right folder, and is its drive there?")
     meta = store.meta()
     if not meta["crops"]:

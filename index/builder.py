@@ -4,14 +4,17 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from index.changes import Job, note_changes
+from index.expiry import SWEEP_EVERY_S, sweep
 from index.gallery import scan
 from index.indexer import Indexer, Step
 from index.media.processes import CORES
 from index.opening import MinHeight, open_for_build
+from index.site import Site
 from index.store import DEFAULT_INDEX
 from mos_model.command import Device
 from mos_model.errors import MosError
@@ -44,8 +47,11 @@ class Progress:
     unchanged: int = 0
     renamed: int = 0
     missing: int = 0
+    expired: int = 0
+    forgotten: int = 0
+    """Both are still in the gallery, and are left out as a whole."""
     unknown: int = 0
-    """All six count files. One that is held back while it changes is waiting."""
+    """All eight count files. One that is held back while it changes is waiting."""
     scenes: int = 0
     sightings: int = 0
     appearances: int = 0
@@ -101,7 +107,7 @@ class _Build:
         """By file, how much is done of each that is on the stack."""
         self._changing: dict[int, tuple[Job, float]] = {}
         self._failed: dict[Job, float] = {}
-        self._watching = False
+        self._watching, self._next_sweep = False, 0.0
 
     def run(self, watch_until: threading.Event | None) -> Iterator[None]:
         """Yields whenever the progress has moved."""
@@ -128,6 +134,11 @@ class _Build:
     def _poll(self, *, first: bool) -> float:
         """Queue what waits, and return when to look again."""
         started, store, progress = time.monotonic(), self.indexer.store, self.progress
+        with suppress(MosError):  # a half-made edit does not end the watch: answers report it
+            self.indexer.site = Site.load(store.folder)
+        if time.time() >= self._next_sweep:
+            sweep(store, self.indexer.site)
+            started, self._next_sweep = time.monotonic(), time.time() + SWEEP_EVERY_S
         try:
             listing = scan(self.indexer.gallery, store.folder)
         except MosError:
@@ -145,6 +156,7 @@ class _Build:
             progress.problems[WHOLE_GALLERY] = GALLERY_GONE
         if first:
             progress.unchanged = changes.unchanged
+            progress.expired, progress.forgotten = changes.erased["expired"], changes.erased["forgotten"]
         self._changing = {job.id: self._changing[job.id] for job in changes.jobs if job.id in self._changing}
         jobs = [job for job in changes.jobs if first or self._is_ready(job)]
         if jobs:
@@ -179,6 +191,8 @@ class _Build:
             self._count_waiting()
             progress.indexed += step.outcome == "indexed"
             progress.unchanged += step.outcome == "unchanged"
+            progress.expired += step.outcome == "expired"
+            progress.forgotten += step.outcome == "forgotten"
             progress.problems.pop(job.file.path, None)
         if step.problem:
             progress.problems[job.file.path] = step.problem

@@ -3,6 +3,7 @@
 import numpy as np
 
 from export.manifest import Manifest
+from index.retention import aged_from
 from index.scope import Scope
 from index.site import Site
 from index.store import VECTOR_TYPE, Connection
@@ -11,10 +12,12 @@ from mos_model.command import Device
 
 COLUMNS = np.dtype(
     [("id", int), ("camera", int), ("clock", float), ("local", bool), ("start_s", float), ("end_s", float)]
+    + [("guessed", bool), ("first_seen", float)]
     + [(edge, np.float32) for edge in ("x1", "y1", "x2", "y2")]
 )
 NEW_ROWS = """
-    SELECT a.id, camera, clock, clock_local, start_s, end_s, reach_x1, reach_y1, reach_x2, reach_y2, vector
+    SELECT a.id, camera, clock, clock_local, start_s, end_s, clock_source = 'modified', first_seen,
+           reach_x1, reach_y1, reach_x2, reach_y2, vector
     FROM appearances a JOIN files f ON f.id = file WHERE a.id > ? AND NOT rejected ORDER BY a.id
 """
 READ_AT_ONCE = 20_000
@@ -64,6 +67,7 @@ class Catalogue:
         offsets = np.array([camera.clock_offset_s for camera in settings])
         begins = site.instants(columns["clock"], columns["local"]) + offsets[columns["camera"]]
         self.starts, self.ends = begins + columns["start_s"], begins + columns["end_s"]
+        self._aged = aged_from(begins, columns["guessed"], columns["first_seen"]) + columns["end_s"]
         self._heeded = np.ones(len(columns), bool)
         for number, camera in enumerate(settings):
             if len(camera.ignore):
@@ -72,8 +76,14 @@ class Catalogue:
                 self._heeded[rows] = boxes.covered(reach, camera.ignore).max(1) < IGNORED_SHARE
         self._site = site
 
+    def unexpired(self, scope: Scope) -> np.ndarray:
+        """A mask of the rows that are within the age limit, or held."""
+        kept = self._aged >= scope.cutoff
+        kept[self.rows_of(scope.held)] = True
+        return kept
+
     def allowed(self, scope: Scope) -> np.ndarray:
-        """A mask of the rows from the scope's cameras that touch its period."""
+        """A mask of the unexpired rows from the scope's cameras that touch its period."""
         wanted = np.array([found in scope.cameras for found in self._cameras], bool)
         in_period = (self.ends >= scope.after) & (self.starts <= scope.before)
-        return self._heeded & wanted[self.columns["camera"]] & in_period
+        return self._heeded & wanted[self.columns["camera"]] & in_period & self.unexpired(scope)

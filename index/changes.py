@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from index.erasures import Kind, erased_file
 from index.gallery import GalleryFile, Listing
 from index.gaps import damage, read_gaps
 from index.rows import origin_columns
@@ -36,6 +37,7 @@ class Changes:
     unchanged: int = 0
     renamed: int = 0
     missing: int = 0
+    erased: Counter[Kind] = field(default_factory=Counter)
     problems: dict[str, str] = field(default_factory=dict)
     """By path, what is wrong with the files that were tried before and have not changed."""
 
@@ -67,6 +69,8 @@ def note_changes(store: Store, gallery: Path, listing: Listing, busy: Container[
                 changes.renamed += file.path in renamed
                 if _note_file(db, file, row, sampling_of(meta, file.recording)):
                     starts[Job(row["id"], file)] = row["clock"]
+                elif kind := erased_file(row):
+                    changes.erased[kind] += 1
                 elif problem := row["problem"] or damage(read_gaps(row["gaps"])):
                     changes.problems[file.path] = problem
                 else:
@@ -106,13 +110,13 @@ def _note_file(db: Connection, file: GalleryFile, row: sqlite3.Row, sampling: st
 
 
 def _note_gone(db: Connection, row: sqlite3.Row, listing: Listing) -> bool:
-    """True if the file is kept as missing. One that was never indexed is forgotten, unless the whole drive is gone."""
+    """True if the file is kept as missing. One that was never indexed is dropped, unless the whole drive is gone."""
     if row["sha256"] is None and listing.files:
         db.execute("DELETE FROM files WHERE id = ?", (row["id"],))
         return False
     if not row["missing"]:
         update_file(db, row["id"], missing=True)
-    return True
+    return not erased_file(row)
 
 
 def renamed_and_gone(gallery: Path, listing: Listing, known: Rows) -> tuple[Rows, Rows]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from index.actors import THIS_USER, Actor
 from index.media.encoding import write_mp4
 from index.media.isolated import Reading, Sample
 from index.media.pictures import MediaError
@@ -32,8 +33,10 @@ def write_clip(
     masked: bool = False,
     seconds: float = SECONDS,
     longest_side: int = LONGEST_SIDE,
+    by: Actor = THIS_USER,
 ) -> None:
     """Write an H.264 MP4 of up to `seconds`, with the person boxed; if `masked`, with all but their box covered."""
+    index.audit.record(by, "clip", appearance=appearance, path=index.appearance(appearance).path, masked=masked)
     cut_clip(index, appearance, Path(out), masked, seconds, longest_side)
 
 

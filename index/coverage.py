@@ -8,8 +8,10 @@ from typing import Literal
 
 import numpy as np
 
+from index.erasures import Erasure, erased_file, read_erasures
 from index.gaps import damage, read_gaps
 from index.records import file_starts
+from index.retention import file_ages
 from index.scope import Scope
 from index.site import Site
 
@@ -17,6 +19,9 @@ JOINED_S = 2.0
 """Recordings this close together are one stretch."""
 OVERRUN_S = 60
 """A recording that runs no further than this past midnight does not start a new last day."""
+COLUMNS = START, END, RECORDING, HEIGHT, GUESSED, FILE, LAG, STATE = range(8)
+"""Of a span. `LAG` is how much later than its time its age starts to count."""
+SEARCHED, ERASED = 0, {"expired": 1, "forgotten": 2}
 
 Span = tuple[datetime, datetime]
 
@@ -45,6 +50,9 @@ class CameraCoverage:
     """In pixels: all of it was searched for people of this height or more."""
     times_guessed: bool
     ignored_regions: int
+    expired: int
+    forgotten: int
+    """Both count files of which all or a part is erased."""
     troubles: tuple[Trouble, ...]
 
 
@@ -53,6 +61,8 @@ class Coverage:
     cameras: tuple[CameraCoverage, ...]
     unlisted: tuple[Trouble, ...]
     """Parts of the gallery that could not even be listed."""
+    extent: float
+    """A figure that grows when footage is added, whatever the filters and whatever expires meanwhile."""
 
 
 class Files:
@@ -61,8 +71,9 @@ class Files:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._camera_of: dict[int, str] = {}
-        self._spans: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((0, 6)))
-        """By camera, rows of start, end, whether a recording, least height, whether guessed, and file."""
+        self._spans: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((0, len(COLUMNS))))
+        """By camera."""
+        self._extents: dict[int, float] = {}
         self._troubles: dict[str, dict[int, tuple[Trouble, float, float]]] = defaultdict(dict)
 
     def __len__(self) -> int:
@@ -73,35 +84,51 @@ class Files:
         self.unlisted = tuple(Trouble(path, "unreadable", cause) for path, cause in problems)
         self._forget([row["id"] for row in rows if row["id"] in self._camera_of])
         spans: dict[str, list[tuple[float, ...]]] = defaultdict(list)
-        for row, start in zip(rows, file_starts(rows, self.site), strict=True):
+        for row, start, age in zip(rows, file_starts(rows, self.site), file_ages(rows, self.site), strict=True):
             file, camera = row["id"], row["camera"]
             self._camera_of[file] = camera
-            facts = row["recording"], row["min_height"] or 0, row["clock_source"] == "modified", file
-            spans[camera] += [(start + a, start + b, *facts) for a, b in _searched(row)]
+            facts = row["recording"], row["min_height"] or 0, row["clock_source"] == "modified", file, age - start
+            erasures = read_erasures(row["erased"])
+            spans[camera] += [(start + a, start + b, *facts, SEARCHED) for a, b in _searched(row, erasures)]
+            spans[camera] += [(start + a, start + b, *facts, state) for a, b, state in _erased(row, erasures)]
+            self._extents[file] = row["searched_s"] if row["recording"] else bool(row["sha256"])
             if trouble := _trouble(row):
                 self._troubles[camera][file] = trouble, *_bounds(row, start)
         for camera, new in spans.items():
-            self._spans[camera] = np.concatenate([self._spans[camera], np.reshape(new, (-1, 6))])
+            self._spans[camera] = np.concatenate([self._spans[camera], np.reshape(new, (-1, len(COLUMNS)))])
         self.cameras = frozenset(self._camera_of.values())
-        ends = [np.maximum(found[:, 0], found[:, 1] - OVERRUN_S).max() for found in self._spans.values() if len(found)]
+        self._extent = sum(self._extents.values())
+        ends = [
+            np.maximum(found[:, START], found[:, END] - OVERRUN_S).max() for found in self._spans.values() if len(found)
+        ]
         self.last_day = self.site.shown(max(ends)).date() if ends else None
 
     def _forget(self, files: list[int]) -> None:
         for file in files:
             self._troubles[self._camera_of[file]].pop(file, None)
         for camera in {self._camera_of[file] for file in files}:
-            self._spans[camera] = self._spans[camera][~np.isin(self._spans[camera][:, 5], files)]
+            self._spans[camera] = self._spans[camera][~np.isin(self._spans[camera][:, FILE], files)]
 
     def coverage(self, scope: Scope) -> Coverage:
         by_name = defaultdict(list)
         for found in scope.cameras:
             by_name[self.site.camera(found).name].append(found)
-        return Coverage(tuple(self._of(name, by_name[name], scope) for name in sorted(by_name)), self.unlisted)
+        return Coverage(
+            tuple(self._of(name, by_name[name], scope) for name in sorted(by_name)), self.unlisted, self._extent
+        )
 
     def _of(self, name: str, found: list[str], scope: Scope) -> CameraCoverage:
         rows = np.concatenate([self._spans[camera] for camera in found])
-        rows = rows[(rows[:, 1] >= scope.after) & (rows[:, 0] <= scope.before)]
-        times, is_recording = rows[:, :2].clip(scope.after, scope.before), rows[:, 2] > 0
+        touching = rows[(rows[:, END] >= scope.after) & (rows[:, START] <= scope.before)]
+        overdue = (touching[:, STATE] == SEARCHED) & (
+            touching[:, START].clip(scope.after) + touching[:, LAG] < scope.cutoff
+        )
+        rows = touching[
+            (touching[:, STATE] == SEARCHED)
+            & (touching[:, END].clip(max=scope.before) + touching[:, LAG] >= scope.cutoff)
+        ]
+        rows[:, START] = np.maximum(rows[:, START], scope.cutoff - rows[:, LAG])
+        times, is_recording = rows[:, [START, END]].clip(scope.after, scope.before), rows[:, RECORDING] > 0
         recorded = _joined(times[is_recording & (times[:, 1] > times[:, 0])])
         between = np.concatenate([[scope.after], recorded.ravel(), [scope.before]]).reshape(-1, 2)
         between = between[np.isfinite(between).all(1)]
@@ -114,9 +141,11 @@ class Files:
             pictures=int((~is_recording).sum()),
             first=self.site.shown(times.min()) if len(times) else None,
             last=self.site.shown(times.max()) if len(times) else None,
-            min_height=float(rows[:, 3].max(initial=0)) or None,
-            times_guessed=bool(rows[:, 4].any()),
+            min_height=float(rows[:, HEIGHT].max(initial=0)) or None,
+            times_guessed=bool(rows[:, GUESSED].any()),
             ignored_regions=sum(len(self.site.camera(camera).ignore) for camera in found),
+            expired=len(np.unique(touching[overdue | (touching[:, STATE] == ERASED["expired"]), FILE])),
+            forgotten=len(np.unique(touching[touching[:, STATE] == ERASED["forgotten"], FILE])),
             troubles=tuple(trouble for trouble, start, end in troubles if end >= scope.after and start <= scope.before),
         )
 
@@ -124,18 +153,30 @@ class Files:
         return tuple((self.site.shown(start), self.site.shown(end)) for start, end in spans.tolist())
 
 
-def _searched(row: sqlite3.Row) -> list[tuple[float, float]]:
+def _searched(row: sqlite3.Row, erasures: list[Erasure]) -> list[tuple[float, float]]:
     """In seconds from the file's start."""
     if not row["recording"]:
-        return [(0, 0)] if row["sha256"] else []
+        return [(0, 0)] if row["sha256"] and not erased_file(row) else []
     spans, start_s = [], 0.0
-    for gap in read_gaps(row["gaps"]):
-        spans.append((start_s, gap.start_s))
-        start_s = max(start_s, gap.end_s)
+    gaps = [gap[:2] for gap in read_gaps(row["gaps"])] + [(e.start_s, e.end_s) for e in erasures if not e.path]
+    for from_s, to_s in sorted(gaps):
+        spans.append((start_s, min(from_s, row["searched_s"])))
+        start_s = max(start_s, to_s)
     return [(a, b) for a, b in [*spans, (start_s, row["searched_s"])] if b > a]
 
 
+def _erased(row: sqlite3.Row, erasures: list[Erasure]) -> list[tuple[float, float, int]]:
+    """What has expired and has left the gallery too is no longer worth a mention."""
+    return [
+        (erasure.start_s, min(erasure.end_s, max(row["duration_s"], erasure.start_s)), ERASED[erasure.kind])
+        for erasure in erasures
+        if not (row["missing"] and erasure.kind == "expired")
+    ]
+
+
 def _trouble(row: sqlite3.Row) -> Trouble | None:
+    if erased_file(row):
+        return None
     if row["missing"]:
         return Trouble(row["path"], "missing", "it is no longer in the gallery")
     if row["problem"]:

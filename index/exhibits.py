@@ -1,17 +1,12 @@
 """What a hand-over holds of each confirmed hit, and the same as a table."""
 
-import csv
 import io
-import re
 from dataclasses import dataclass
 from datetime import datetime
 
 from index.answers import Hit
 from index.printing import clock
-from mos_model.command import printable
-
-# Where a spreadsheet would start a formula. In many countries a semicolon starts a new cell, too.
-FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@＝＋－＠])""")  # noqa: RUF001
+from index.tables import ENCODING, write_table
 
 
 @dataclass(frozen=True)
@@ -39,13 +34,9 @@ def zone_of(time: datetime) -> str:
 
 
 def table(exhibits: list[Exhibit]) -> bytes:
-    """A CSV, with the byte-order mark that tells a spreadsheet it is UTF-8."""
-    rows = [{name: _inert(value) for name, value in _row(exhibit).items()} for exhibit in exhibits]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0])
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode("utf-8-sig")
+    rows, text = [_row(exhibit) for exhibit in exhibits], io.StringIO()
+    write_table(text, list(rows[0]), rows)
+    return text.getvalue().encode(ENCODING)
 
 
 def _row(exhibit: Exhibit) -> dict[str, object]:
@@ -69,7 +60,3 @@ def _row(exhibit: Exhibit) -> dict[str, object]:
         "sha256": exhibit.sha256,
         "note": exhibit.note,
     }
-
-
-def _inert(value: object) -> object:
-    return FORMULA.sub(r"\1'", printable(value)) if isinstance(value, str) else value

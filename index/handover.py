@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from index.actors import THIS_USER, Actor
 from index.answers import Hit, Query
 from index.cases import Case
 from index.clips import cut_clip
@@ -15,9 +15,10 @@ from index.media.pictures import encode_jpeg
 from index.painting import paint, reduced_size
 from index.reader import Index
 from index.report import report
+from index.scratch import scratch_in
 from index.store import Store
 from mos_model.errors import MosError
-from mos_model.files import replacing
+from mos_model.files import replacing, sha256
 from mos_model.resizing import resize
 
 FORMAT_VERSION = 1
@@ -26,12 +27,14 @@ NO_FILE = "Its file was missing, changed or unreadable, so there is only the cro
 NO_CLIP = "No clip could be read from its file."
 
 
-def preview(index: Index, case: Case, *, masked: bool = True) -> list[tuple[Hit, bytes]]:
+def preview(index: Index, case: Case, *, masked: bool = True, by: Actor = THIS_USER) -> list[tuple[Hit, bytes]]:
     """Each confirmed hit, in order of time, with its JPEG still exactly as `write_handover` writes it."""
-    return [(hit, _still(index, hit, masked)[0]) for hit in _confirmed(index, case.query())]
+    hits = _confirmed(index, case.query())
+    index.audit.record(by, "hand-over preview", case, masked=masked, appearances=[hit.appearance for hit in hits])
+    return [(hit, _still(index, hit, masked)[0]) for hit in hits]
 
 
-def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True) -> None:
+def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True, by: Actor = THIS_USER) -> None:
     """Write the zip whole or not at all. If `masked`, its pictures show the subject's box and nothing else.
 
     The case's own pictures, and those of hits that nobody confirmed, are never in it: they may show anyone.
@@ -41,13 +44,14 @@ def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True) 
     with replacing(Path(out)) as partial, ZipFile(partial, "w", ZIP_DEFLATED) as file:
         archive = _Archive(file)
         exhibits = [_add_exhibit(archive, index, number, hit, masked) for number, hit in enumerate(hits, 1)]
-        page = report(case.name, made, exhibits, index.route(query), index.coverage(), masked=masked, lost=lost)
+        page = report(case.name, made, by.who, exhibits, index.route(query), index.coverage(), masked=masked, lost=lost)
         archive.add("report.html", page.encode())
         archive.add("hits.csv", table(exhibits))
         manifest = {
             "format": FORMAT_VERSION,
             "case": case.name,
             "made": made.isoformat(timespec="seconds"),
+            "by": by.who,
             "masked": masked,
             "model": index.bundle.manifest.fingerprint,
             "sources": list({e.hit.path: _source(e) for e in exhibits}.values()),
@@ -56,6 +60,9 @@ def write_handover(index: Index, case: Case, out: Path, *, masked: bool = True) 
             "files": archive.hashes,
         }
         archive.add("manifest.json", json.dumps(manifest, indent=2).encode())
+        file.close()
+        handed = [hit.appearance for hit in hits]
+        index.audit.record(by, "hand-over", case, masked=masked, appearances=handed, sha256=sha256(partial))
 
 
 def still_name(number: int, hit: Hit) -> str:
@@ -95,8 +102,8 @@ def _add_exhibit(archive: _Archive, index: Index, number: int, hit: Hit, masked:
     archive.add(still := f"stills/{name}", jpeg)
     clip, clip_start_s, note = None, None, "" if from_file else NO_FILE
     if from_file and hit.offset_s is not None:
-        with tempfile.TemporaryDirectory() as folder:
-            cut = Path(folder) / name.with_suffix(".mp4")
+        with scratch_in(index.folder) as folder:
+            cut = folder / name.with_suffix(".mp4")
             try:
                 clip_start_s = cut_clip(index, hit.appearance, cut, masked, CLIP_SECONDS, LONGEST_SIDE)
             except MosError:
@@ -104,8 +111,8 @@ def _add_exhibit(archive: _Archive, index: Index, number: int, hit: Hit, masked:
             else:
                 archive.add(clip := f"clips/{cut.name}", cut.read_bytes())
     with Store(index.folder).reading() as db:
-        sha256, size = db.execute("SELECT sha256, hashed_size FROM files WHERE path = ?", (hit.path,)).fetchone()
-    return Exhibit(number, hit, sha256, size, index.crops(hit.appearance)[0], jpeg, still, clip, clip_start_s, note)
+        digest, size = db.execute("SELECT sha256, hashed_size FROM files WHERE path = ?", (hit.path,)).fetchone()
+    return Exhibit(number, hit, digest, size, index.crops(hit.appearance)[0], jpeg, still, clip, clip_start_s, note)
 
 
 def _source(exhibit: Exhibit) -> dict[str, object]:

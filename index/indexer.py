@@ -9,14 +9,16 @@ from concurrent.futures import Executor, Future
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from export.bundle import CPU_BATCH, GPU_BATCH, Bundle
 from export.passes import default_min_height
+from index.barring import bar_content, barred_columns
 from index.changes import Job, sampling_of
 from index.crops import stored_crop
+from index.erasures import Erasure, erased_file, erased_whole, expired_until, read_erasures
 from index.gaps import Gap, damage, gaps_before, read_gaps
 from index.linking import Linker
 from index.media.isolated import Reading, Sample, read_dated
@@ -24,6 +26,7 @@ from index.media.pictures import MediaError
 from index.media.recordings import TOLERANCE, slot_of
 from index.rows import origin_columns, write_rows
 from index.sightings import CrowdError, Sightings, sight, sight_crops
+from index.site import Site
 from index.store import Store, announce, update_file
 from mos_model.files import sha256
 
@@ -45,7 +48,7 @@ class Step:
     sightings: int = 0
     appearances: int = 0
     outcome: str | None = None
-    """On a file's last step: indexed, unchanged or skipped."""
+    """On a file's last step: indexed, unchanged, skipped, expired or forgotten."""
     problem: str | None = None
 
 
@@ -55,13 +58,14 @@ class _Picture:
     digest: str | None = None
     taken: datetime | None = None
     found: Sightings | None = None
+    erased: bool = False
     error: MediaError | OSError | None = None
 
 
 class Indexer:
     def __init__(self, store: Store, bundle: Bundle, pool: Executor, workers: int) -> None:
         self.store, self.bundle, self._pool, self._ahead = store, bundle, pool, 2 * workers
-        self.meta = store.meta()
+        self.meta, self.site = store.meta(), Site.load(store.folder)
         self.gallery = Path(self.meta["gallery"])
 
     def steps(self, jobs: list[Job]) -> Generator[Step, None, None]:
@@ -92,15 +96,19 @@ class Indexer:
                 job, found = picture.job, picture.found
                 if picture.error:
                     yield self._skip(job, picture.error)
-                elif found is None:
+                elif found is None and not picture.erased:
                     yield self._keep(job)
                 else:
                     linked = Linker()
-                    linked.add(found)
-                    columns = self._columns(job, picture.digest, picture.taken, 0, self._min_height(found))
-                    with self.store.writing() as db:
-                        accepted = write_rows(db, job.id, linked, 0, columns | {"complete": True, "waiting": False})
-                    yield Step(job, 1, 1, len(found.boxes), accepted, "indexed")
+                    if found:
+                        linked.add(found)
+                    columns = self._columns(
+                        job, picture.digest, picture.taken, 0, self._min_height(found) if found else 0
+                    )
+                    same = picture.erased and self._row(job)["sha256"] == picture.digest
+                    accepted = self._write(job, linked, 0, columns | {"complete": True, "waiting": False}, same)
+                    figures = (1, len(found.boxes)) if found else (0, 0)
+                    yield Step(job, 1, *figures, accepted, erased_file(self._row(job)) or "indexed")
 
     def _look_at(self, jobs: list[Job]) -> list[_Picture]:
         """Runs on the pool. A picture whose content is already indexed comes back with nothing found."""
@@ -111,7 +119,10 @@ class Indexer:
                 if self._is_indexed(picture.job, self._row(picture.job), picture.digest):
                     continue
                 scene, picture.taken = read_dated(self.gallery / picture.job.file.path)
-                if self.meta["crops"]:
+                columns = self._columns(picture.job, picture.digest, picture.taken, 0, 0)
+                if erased_whole(self._erasures(picture.job, columns, False), 0):
+                    picture.erased = True
+                elif self.meta["crops"]:
                     crops.append((picture, stored_crop(scene), (scene.shape[1], scene.shape[0])))
                 else:
                     picture.found = sight(self.bundle, scene, 0, self.meta["min_height"])
@@ -130,12 +141,22 @@ class Indexer:
         if self._is_indexed(job, row, digest):
             yield self._keep(job)
             return
-        begun = row["sha256"] and row["sampling"] == sampling_of(self.meta, True)
-        same_start = bool(begun) and (row["sha256"] == digest or row["sha256"] == sha256(path, row["hashed_size"]))
-        start_s = row["resume_s"] if same_start else 0
+        same = bool(row["sha256"]) and (row["sha256"] == digest or row["sha256"] == sha256(path, row["hashed_size"]))
+        start_s = row["resume_s"] if same and row["sampling"] == sampling_of(self.meta, True) else 0
         gaps = gaps_before(read_gaps(row["gaps"]), start_s)
         min_height = (row["min_height"] or 0) if start_s else 0
         recording = Reading(path)
+
+        def unexpired(samples: Iterator[Sample]) -> Iterator[Sample]:
+            """The first brings the header, and with it the times. A file that is all erased is read no further."""
+            first = list(islice(samples, 1))
+            columns = self._columns(job, digest, recording.recorded, recording.duration_s or 0, 0)
+            erasures = self._erasures(job, columns, same)
+            if erased_whole(erasures, recording.duration_s or math.inf):
+                recording.end_s = recording.duration_s or row["duration_s"]
+                return
+            until_s = expired_until(erasures)
+            yield from (sample for sample in chain(first, samples) if sample.offset_s >= until_s)
 
         def look(sample: Sample) -> tuple[float, Sightings | None]:
             try:
@@ -159,12 +180,11 @@ class Indexer:
                 "gaps": json.dumps(gaps_until(next_s or math.inf)),
                 "estimated": recording.estimated,
             }
-            with self.store.writing() as db:
-                return write_rows(db, job.id, linked, start_s, columns, same_footage=same_start)
+            return self._write(job, linked, start_s, columns, same)
 
         with closing(recording.samples(fps, start_s)) as samples:
             linked = Linker(1 / fps)
-            for offset_s, scene in self._in_order(look, samples):
+            for offset_s, scene in self._in_order(look, unexpired(samples)):
                 accepted, stretch_s = 0, (offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
                 if stretch_s > start_s:
                     accepted = commit(linked, stretch_s)
@@ -180,7 +200,20 @@ class Indexer:
                 min_height = max(min_height, self._min_height(scene))
                 yield Step(job, share, 1, len(scene.boxes), accepted)
             accepted = commit(linked, None)
-        yield Step(job, 1, 0, 0, accepted, "indexed", damage(gaps_until(math.inf)))
+        erased = erased_file(self._row(job))
+        yield Step(job, 1, 0, 0, accepted, erased or "indexed", None if erased else damage(gaps_until(math.inf)))
+
+    def _erasures(self, job: Job, columns: dict[str, Any], same: bool) -> list[Erasure]:
+        """To spare the model work that `_write` would drop."""
+        with self.store.reading() as db:
+            return read_erasures(barred_columns(db, self.site, job.id, columns, grown=same)["erased"])
+
+    def _write(self, job: Job, linked: Linker, from_s: float, columns: dict[str, Any], same: bool) -> int:
+        """`same` says that the file starts with what it held when it was last indexed."""
+        with self.store.writing() as db:
+            columns = columns | barred_columns(db, self.site, job.id, columns, grown=same)
+            bar_content(db, columns["sha256"], read_erasures(columns["erased"]))
+            return write_rows(db, job.id, linked, from_s, columns, same_footage=same)
 
     def _row(self, job: Job) -> sqlite3.Row:
         with self.store.reading() as db:
@@ -210,7 +243,9 @@ class Indexer:
         with self.store.writing() as db:
             update_file(db, job.id, waiting=False, problem=None)
             announce(db, rewritten=False)
-        return Step(job, 1, outcome="unchanged", problem=damage(read_gaps(self._row(job)["gaps"])))
+        if erased := erased_file(row := self._row(job)):
+            return Step(job, 1, outcome=erased)
+        return Step(job, 1, outcome="unchanged", problem=damage(read_gaps(row["gaps"])))
 
     def _skip(self, job: Job, error: MediaError | OSError) -> Step:
         """Rows from an earlier, readable state stay. A fault of the drive is tried again by the next build."""

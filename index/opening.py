@@ -14,12 +14,12 @@ from export.bundle import Bundle
 from export.cache import bundle_folder, model_fingerprint
 from export.manifest import GRAPHS, Manifest, is_bundle
 from index import limits
-from index.site import SETTINGS_NAME, write_template
+from index.site import SETTINGS_NAME, Site, write_template
 from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
 from mos_model import STARTER
 from mos_model.command import Device
 from mos_model.errors import MosError
-from mos_model.files import naming, remove_partials, replacing, sha256
+from mos_model.files import naming, private_folder, remove_partials, replacing, sha256
 
 DEFAULT_FPS = 3.0
 LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
@@ -31,18 +31,21 @@ MinHeight = float | Literal["auto"] | None
 
 def model_folder(store: Store, model: Path | None) -> Path:
     """The index's own bundle, or `model` if that is the same model in another form."""
-    fingerprint = store.meta()["fingerprint"]
     if model is None:
         own = store.folder / BUNDLE_NAME
-        if not is_bundle(own) or model_fingerprint(own) != fingerprint:
+        if not is_bundle(own) or model_fingerprint(own) != store.meta()["fingerprint"]:
             raise MosError(f"The index {store.folder} has lost its model. Name that model with --model.")
         return own
-    if model_fingerprint(model) != fingerprint:
+    _check_model(store, model)
+    return bundle_folder(model)
+
+
+def _check_model(store: Store, model: Path) -> None:
+    if model_fingerprint(model) != store.meta()["fingerprint"]:
         raise MosError(
             f"The index {store.folder} was made with another model than {model}. "
             "Leave out --model, or build into a new --index."
         )
-    return bundle_folder(model)
 
 
 @contextmanager
@@ -72,8 +75,9 @@ def open_for_build(
         source = bundle_folder(model or STARTER)
     bundle = Bundle.open(source, device, threads)
     bundle.runner("embedder")  # refuses a device that is not there
+    Site.load(folder)  # without its settings, the site's age limit would go unheeded
 
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private_folder(folder)
     with sole_writer(folder):
         if not (folder / DATABASE_NAME).exists():
             copy_bundle(source, folder / BUNDLE_NAME)
@@ -81,7 +85,7 @@ def open_for_build(
             identity = {"gallery": str(gallery), "fingerprint": bundle.manifest.fingerprint, "crops": crops}
             Store.create(folder, **identity, fps=DEFAULT_FPS, min_height=None)
         store = _checked(Store(folder), gallery, crops)  # again: another build may have made it meanwhile
-        model_folder(store, source)
+        _check_model(store, source)
         given = {
             name: None if value == "auto" else float(value)
             for name, value in {"fps": fps, "min_height": min_height}.items()

@@ -5,12 +5,14 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from index.actors import Actor
 from index.answers import Box, Filters
 from index.cases import Case
 from index.printing import lost_line
 from index.reader import Index
 from index.store import DEFAULT_INDEX
 from mos_model.command import add_device, say
+from mos_model.errors import MosError
 
 
 def add_index(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +57,31 @@ def case_of(index: Index, name: str) -> Case:
     if line := lost_line(case.lost()):
         say(f"{case.name}: {line}")
     return case
+
+
+def add_reason(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--reason", metavar="TEXT", help="why, for the audit log")
+
+
+def actor_of(options: argparse.Namespace) -> Actor:
+    return Actor(reason=options.reason)
+
+
+def add_delete(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--delete", action="store_true", help="do it; without this, nothing changes")
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a file that exists")
+
+
+def check_target(path: Path, options: argparse.Namespace) -> None:
+    if path.is_dir():
+        raise MosError(f"{path} is a folder. Name a file.")
+    if not path.parent.is_dir():
+        raise MosError(f"There is no folder {path.parent}. Make it first.")
+    if path.exists() and not options.force:
+        raise MosError(f"{path} already exists. Choose another name, or replace it with --force.")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -75,6 +75,11 @@ def _footage(minutes: float, pictures: int) -> str:
     return " and ".join(parts) or "nothing"
 
 
+def _erased(expired: int, forgotten: int) -> str:
+    kinds = {"expired": expired, "forgotten": forgotten}
+    return " and ".join(f"{counted(count, 'file')} {kind}" for kind, count in kinds.items() if count)
+
+
 def coverage_line(coverage: Coverage) -> str:
     """All the cameras in one line."""
     cameras = coverage.cameras
@@ -82,6 +87,8 @@ def coverage_line(coverage: Coverage) -> str:
     line = f"Searched {_footage(minutes, pictures)} from {counted(len(cameras), 'camera')}."
     troubles = [*coverage.unlisted, *(trouble for camera in cameras for trouble in camera.troubles)]
     states = [trouble.state for trouble in troubles]
+    if erased := _erased(sum(camera.expired for camera in cameras), sum(camera.forgotten for camera in cameras)):
+        line += f" In whole or in part, {erased}."
     if states:
         counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
         line += f" Files: {counts}; `python -m index.manage coverage` lists them."
@@ -96,6 +103,7 @@ def camera_lines(camera: CameraCoverage) -> list[str]:
     line += f", people of {camera.min_height:.0f} px and more" if camera.min_height else ""
     line += "; times guessed from file dates" if camera.times_guessed else ""
     line += f"; {counted(camera.ignored_regions, 'region')} ignored" if camera.ignored_regions else ""
+    line += f"; in whole or in part, {erased}" if (erased := _erased(camera.expired, camera.forgotten)) else ""
     return [
         f"{camera.camera}: {line}",
         *(f"  no recording searched from {clock(start)} to {clock(end)}" for start, end in camera.unsearched),

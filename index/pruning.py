@@ -1,15 +1,16 @@
-"""Deleting what an index holds of files that have left its gallery. Nothing else ever does."""
+"""Deleting what an index holds of files that have left its gallery."""
 
-import json
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from index.actors import THIS_USER, Actor
 from index.cases import Cases
 from index.changes import Rows, renamed_and_gone
+from index.erasing import wipe
 from index.gallery import scan
 from index.opening import sole_writer
-from index.store import DEFAULT_INDEX, Store, announce
+from index.store import AMONG, DEFAULT_INDEX, Store, listed, note_erasure
 from mos_model.errors import MosError
 
 MASS_SHARE = 0.5
@@ -28,26 +29,29 @@ class Pruning:
     deleted: bool
 
 
-def prune_index(index: str | Path = DEFAULT_INDEX, *, delete: bool = False, force: bool = False) -> Pruning:
+def prune_index(
+    index: str | Path = DEFAULT_INDEX, *, delete: bool = False, force: bool = False, by: Actor = THIS_USER
+) -> Pruning:
     """Without `delete`, only say what would go. A mass loss is refused without `force`."""
     store = Store(Path(index))
     with sole_writer(store.folder) if delete else nullcontext():
         with store.reading() as db:
             known = {row["path"]: row for row in db.execute("SELECT * FROM files ORDER BY path")}
         gone = _gone(store, known)
-        ids, in_ids = json.dumps([row["id"] for row in gone.values()]), "IN (SELECT value FROM json_each(?))"
+        ids = listed(row["id"] for row in gone.values())
         with store.reading() as db:
-            lost = dict(db.execute(f"SELECT id, rejected FROM appearances WHERE file {in_ids}", (ids,)).fetchall())
+            lost = dict(db.execute(f"SELECT id, rejected FROM appearances WHERE file {AMONG}", ids).fetchall())
         queries = {name: case.query() for name, case in Cases(store).all().items()}
         marks = {name: n for name, q in queries.items() if (n := len(lost.keys() & {*q.confirmed, *q.rejected}))}
         mass_loss = _mass_loss(known, gone)
         if delete and mass_loss and not force:
             raise MosError(f"Nothing was pruned: {mass_loss}. Connect the drive, or if that is meant, add --force.")
         if delete and gone:
+            store.audit.record(by, "prune", files=len(gone), appearances=len(lost))
             with store.writing() as db:
-                db.execute(f"DELETE FROM files WHERE id {in_ids}", (ids,))
-                announce(db, rewritten=True)
-            store.empty_log()
+                db.execute(f"DELETE FROM files WHERE id {AMONG}", ids)
+                note_erasure(db)
+            wipe(store)
     return Pruning(tuple(gone), sum(not rejected for rejected in lost.values()), marks, mass_loss, delete)
 
 

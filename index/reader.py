@@ -10,6 +10,7 @@ import numpy as np
 
 from export.bundle import Bundle
 from index import limits
+from index.accounts import Accounts
 from index.answers import Appearance, Box, Card, Filters, Hit, Query, Sighting, Strength
 from index.cards import group
 from index.cases import Cases
@@ -22,6 +23,7 @@ from index.media.pictures import MediaError
 from index.opening import model_folder
 from index.queries import Picture, load_picture, people_in, person_pixels
 from index.records import appearance_fields, read_sightings, seen_beside
+from index.retention import overdue
 from index.route import Route
 from index.scope import instant
 from index.status import Status, read_status
@@ -47,7 +49,7 @@ class Index:
         self.bundle = Bundle.open(model_folder(self._store, Path(model) if model else None), device)
         if device == "cuda":
             self.bundle.runner("embedder")  # refuses a device that is not there
-        self.cases = Cases(self._store)
+        self.cases, self.accounts, self.audit = Cases(self._store), Accounts(self._store), self._store.audit
         self._view = View(self._store, self.bundle.manifest, device)
         self._vector_of = lru_cache(256)(lambda crop: embed_stored(self.bundle, [crop])[0][0])
 
@@ -111,11 +113,13 @@ class Index:
 
     def status(self) -> Status:
         with self._view.current() as view:
-            return read_status(view.db, view.files.coverage(view.scope(EVERYTHING)))
+            return read_status(view.db, view.site, view.files.coverage(view.scope(EVERYTHING)))
 
     def appearance(self, appearance: int) -> Appearance:
         with self._view.current() as view:
             found = appearance_fields(view.db, view.site, [appearance])
+            if found and overdue(view.db, view.site, [appearance]):
+                raise MosError(f"Appearance {appearance} is past the site's age limit. Search again for current ones.")
         if not found:
             raise MosError(f"The index has no appearance {appearance}. Search again for current ones.")
         return Appearance(**found[0])
@@ -125,7 +129,10 @@ class Index:
         with self._view.current() as view:
             site = view.site
         with Store(self.folder).reading() as db:  # a connection of its own, since the caller may ask more meanwhile
-            yield from read_sightings(db, site, appearance, rejected)
+            expired = overdue(db, site, None if appearance is None else [appearance])
+            yield from (
+                seen for seen in read_sightings(db, site, appearance, rejected) if seen.appearance not in expired
+            )
 
     def crops(self, appearance: int) -> list[bytes]:
         """An appearance's one to three JPEG crops, the clearest first. They outlive its file."""
@@ -166,12 +173,13 @@ class Index:
         query = self._as_query(query)
         pictured = [self._vector_of(crop) for crop in query.crops]
         with self._view.current() as view:
-            catalogue = view.catalogue
+            catalogue, scope = view.catalogue, view.scope(filters)
             confirmed, rejected = catalogue.rows_of(query.confirmed), catalogue.rows_of(query.rejected)
+            confirmed = confirmed[catalogue.unexpired(scope)[confirmed]]
             if not pictured and not len(confirmed):
                 raise MosError("There is nobody to search for. Give a picture, or confirm a hit.")
             same = np.vstack([*pictured, catalogue.vectors.rows(confirmed)])
-            allowed = catalogue.allowed(view.scope(filters))
+            allowed = catalogue.allowed(scope)
             allowed[rejected] = False
             searched = int(allowed.sum())
             if only_confirmed:

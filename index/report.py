@@ -28,7 +28,15 @@ LINES_PER_CAMERA = 20
 
 
 def report(
-    name: str, made: datetime, exhibits: list[Exhibit], route: Route, coverage: Coverage, *, masked: bool, lost: int
+    name: str,
+    made: datetime,
+    by: str,
+    exhibits: list[Exhibit],
+    route: Route,
+    coverage: Coverage,
+    *,
+    masked: bool,
+    lost: int,
 ) -> str:
     numbers = {exhibit.hit.appearance: exhibit.number for exhibit in exhibits}
     last = max(exhibits, key=lambda exhibit: exhibit.hit.end.timestamp())
@@ -37,6 +45,7 @@ def report(
     return Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
         name=_text(name),
         made=_moment(made),
+        by=_text(by),
         lost=f"<p><strong>{lost_line(lost)}</strong></p>" if lost else "",
         masking=MASKED if masked else UNMASKED,
         last_crop=_picture(last.crop, "The subject", "crop"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from index.crops import unit
+from index.erasures import expired_until, read_erasures
 from index.gallery import GalleryFile
 from index.linking import Linker
 from index.origin import camera_of, clock_of
@@ -30,9 +31,12 @@ def write_rows(
 ) -> int:
     """Replace a file's appearances from `from_s` on, and update its columns. Returns how many were accepted.
 
-    With `same_footage`, an appearance takes the id of the replaced one that had the same first sighting.
+    With `same_footage`, an appearance takes the id of the replaced one that had the same first sighting, and those in
+    the expired part, which a hold may keep, are not replaced. No track is written that `columns["erased"]` covers.
     """
-    replaced, stretch = "file = ? AND start_s >= ?", (file, from_s - 1e-6)
+    erasures = read_erasures(columns["erased"])
+    replaced = "file = ? AND start_s >= ? AND end_s >= ?"
+    stretch = file, from_s - 1e-6, expired_until(erasures) if same_footage else 0
     firsts = f"""SELECT id, start_s, s.x1, s.y1, s.x2, s.y2
                  FROM appearances JOIN sightings s ON appearance = id AND s.offset_s = start_s WHERE {replaced}"""
     ids = {tuple(first): number for number, *first in db.execute(firsts, stretch)} if same_footage else {}
@@ -41,7 +45,9 @@ def write_rows(
     update_file(db, file, **columns)
     announce(db, rewritten=dropped > 0 or (from_s > 0 and columns["clock"] != clock))
     written = [
-        _write_track(db, file, track, ids.pop((track.offsets[0], *_edges(track.boxes[0])), None))
+        (None, False)
+        if any(erasure.covers(track.offsets, track.boxes) for erasure in erasures)
+        else _write_track(db, file, track, ids.pop((track.offsets[0], *_edges(track.boxes[0])), None))
         for track in linked.tracks
     ]
     pairs = [(written[a][0], written[b][0]) for a, b in linked.strangers if written[a][1] and written[b][1]]

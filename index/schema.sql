@@ -1,13 +1,14 @@
 -- Format 1. A box is in the upright original's pixels; an offset is in seconds from a recording's first frame,
 -- and is 0 in a picture.
 
--- Values are JSON: gallery, fingerprint, crops, fps, min_height, revision, rewrites, problems.
+-- Values are JSON: gallery, fingerprint, crops, fps, min_height, revision, rewrites, erasures, wiped, problems.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     path TEXT NOT NULL UNIQUE,
     recording INTEGER NOT NULL,
+    -- When the index first met its present content.
     first_seen REAL NOT NULL,
     -- The index's revision when this row last changed.
     revision INTEGER NOT NULL DEFAULT 0,
@@ -33,9 +34,17 @@ CREATE TABLE files (
     duration_s REAL NOT NULL DEFAULT 0,
     gaps TEXT NOT NULL DEFAULT '[]',
     estimated INTEGER NOT NULL DEFAULT 0,
-    min_height REAL
+    min_height REAL,
+    -- What has expired or was forgotten of it: see erasures.py.
+    erased TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX files_by_revision ON files (revision);
+
+-- What was forgotten of a content, for a file that turns up with it later.
+CREATE TABLE forgotten_contents (sha256 TEXT PRIMARY KEY, erased TEXT NOT NULL) WITHOUT ROWID;
+
+-- For files that are indexed later. POSIX times; a NULL camera is every camera.
+CREATE TABLE forgotten_periods (camera TEXT, start REAL NOT NULL, end REAL NOT NULL);
 
 CREATE TABLE appearances (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -81,11 +90,39 @@ CREATE TABLE strangers (
 ) WITHOUT ROWID;
 CREATE INDEX strangers_by_b ON strangers (b);
 
-CREATE TABLE cases (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE, opened REAL NOT NULL);
+CREATE TABLE accounts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    role TEXT NOT NULL CHECK (role IN ('search', 'handover', 'admin')),
+    -- An Argon2id hash.
+    password TEXT NOT NULL
+);
+
+CREATE TABLE logins (
+    -- The SHA-256 of the cookie's.
+    token TEXT PRIMARY KEY,
+    account INTEGER NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    expires REAL NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE cases (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    opened REAL NOT NULL,
+    opened_by INTEGER REFERENCES accounts ON DELETE SET NULL,
+    -- Its pictures and confirmed hits do not expire.
+    held INTEGER NOT NULL DEFAULT 0
+);
 
 CREATE TABLE case_crops (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     owner INTEGER NOT NULL REFERENCES cases ON DELETE CASCADE,
+    added REAL NOT NULL,
+    added_by INTEGER REFERENCES accounts ON DELETE SET NULL,
+    -- Of a copy of an appearance's crop: where it is from.
+    file INTEGER REFERENCES files ON DELETE SET NULL,
+    offset_s REAL,
+    x1 REAL, y1 REAL, x2 REAL, y2 REAL,
     jpeg BLOB NOT NULL
 );
 

@@ -20,6 +20,9 @@ class Scope:
     after: float
     before: float
     """POSIX times, or infinite."""
+    cutoff: float = -math.inf
+    """What is older has expired, unless it is among the `held` appearances."""
+    held: tuple[int, ...] = ()
 
 
 def resolve(filters: Filters, site: Site, found: Collection[str], day: date | None) -> Scope:

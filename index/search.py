@@ -6,7 +6,17 @@ from dataclasses import replace
 
 from index import limits
 from index.answers import Query
-from index.options import add_filters, add_index, add_json, add_model, add_part, case_of, filters_of
+from index.options import (
+    actor_of,
+    add_filters,
+    add_index,
+    add_json,
+    add_model,
+    add_part,
+    add_reason,
+    case_of,
+    filters_of,
+)
 from index.printing import appearance_line, coverage_line, print_json, print_text
 from index.reader import Index
 from mos_model.command import FAILED, PARTLY_DONE, positive_int, run, say
@@ -27,6 +37,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--case", metavar="NAME", help="search with a case's pictures and marks too")
     add_filters(parser)
+    add_reason(parser)
     add_json(parser)
     add_model(parser)
     options = parser.parse_intermixed_args(argv)
@@ -39,7 +50,8 @@ def _search(options: argparse.Namespace) -> int:
     limits.check_top(options.top)
     index, filters = Index(options.index, model=options.model, device=options.device), filters_of(options)
     coverage = index.coverage(filters)
-    start = case_of(index, options.case).query() if options.case else Query()
+    case = case_of(index, options.case) if options.case else None
+    start = case.query() if case else Query()
     start = replace(start, confirmed=(*start.confirmed, *(index.appearance(a).appearance for a in options.like)))
     one_person = options.together or options.like or options.case
     groups = [options.queries] if one_person else [[name] for name in options.queries]
@@ -53,7 +65,9 @@ def _search(options: argparse.Namespace) -> int:
         if not (crops or start.crops or start.confirmed) and names:
             continue
         label = names[0] if names else options.case or f"appearance {options.like[0]}"
-        hits = index.search(replace(start, crops=(*start.crops, *crops)), options.top, filters)
+        query = replace(start, crops=(*start.crops, *crops))
+        hits = index.search(query, options.top, filters)
+        index.audit.record_search(actor_of(options), query, filters, case)
         if not options.json:
             print_text(label)
         for hit in hits:

@@ -1,5 +1,6 @@
 """The site's settings file. It corrects what the index found, when answers are given, so no edit needs a new build."""
 
+import math
 import tomllib
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -22,6 +23,10 @@ TEMPLATE = """\
 # The zone that the cameras' clocks are set to, and that times are shown in. By default, this computer's.
 # zone = "Europe/London"
 
+# The age limit. Older sightings are left out of every answer at once, and erased for good at the next build or start
+# of the page. See first what would go: python -m index.manage expire --days 30
+# keep_days = 30
+
 # One section for each camera to correct, under the name that was read from its folder or its files.
 # [cameras."Lobby_ch3"]
 # name = "Lobby, by the lifts"
@@ -43,6 +48,7 @@ class CameraSettings:
 class Site:
     zone: tzinfo
     cameras: Mapping[str, CameraSettings] = field(default_factory=dict)
+    keep_days: float | None = None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -50,10 +56,11 @@ class Site:
         path = folder / SETTINGS_NAME
         try:
             settings = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-            _check_table(settings, "the file", ("zone", "cameras"))
+            _check_table(settings, "the file", ("zone", "keep_days", "cameras"))
             cameras = settings.get("cameras", {})
             _check_table(cameras, "cameras")
-            return cls(_zone(settings.get("zone")), {found: _camera(found, table) for found, table in cameras.items()})
+            corrections = {found: _camera(found, table) for found, table in cameras.items()}
+            return cls(_zone(settings.get("zone")), corrections, _keep_days(settings.get("keep_days")))
         except UnicodeDecodeError:
             raise MosError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         except OSError as error:
@@ -105,6 +112,12 @@ def _zone(name: object) -> tzinfo:
     except (LookupError, ValueError, OSError):
         which = "this computer's time zone" if name is None else f"the time zone {name!r}"
         raise ValueError(f'{which} is not known; give one such as zone = "Europe/London"') from None
+
+
+def _keep_days(days: Any) -> float | None:
+    if days is not None and not (_is_number(days) and 0 < days < math.inf):
+        raise ValueError("keep_days must be a number of days above zero, such as 30; leave it out to keep everything")
+    return days
 
 
 def _camera(found: str, table: dict[str, Any]) -> CameraSettings:

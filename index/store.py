@@ -2,30 +2,31 @@
 
 import json
 import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from index.actors import THIS_USER
+from index.audit import FIRST_ACTION, AuditLog
+from index.database import Connection, Database, explained
 from mos_model.errors import MosError, check_format
 from mos_model.files import replacing
 
 FORMAT_VERSION = 1
 DEFAULT_INDEX = Path("mos-index")
 DATABASE_NAME, BUNDLE_NAME = "index.sqlite", "bundle"
-BUSY_WAIT_S = 30
+SETUP = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
 VECTOR_TYPE = "<f2"
 REVISION = "(SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'revision')"
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Takes what `listed` gives."""
 
-Connection = sqlite3.Connection
 
-
-class Store:
-    """Safe to share between threads, each of which gets a connection of its own."""
-
+class Store(Database):
     def __init__(self, folder: Path) -> None:
-        self.folder, self._local = folder, threading.local()
+        super().__init__(folder, DATABASE_NAME, SETUP)
+        self.audit = AuditLog(folder)
         if not (folder / DATABASE_NAME).is_file():
             raise MosError(
                 f"There is no index in {folder}. Run `python -m index.build GALLERY`, or name one with --index."
@@ -38,59 +39,48 @@ class Store:
 
     @classmethod
     def create(cls, folder: Path, **meta: object) -> "Store":
+        AuditLog(folder).record(THIS_USER, FIRST_ACTION)
         with new_database(folder) as db:
             db.executescript("BEGIN;" + Path(__file__).with_name("schema.sql").read_text())
-            set_meta(db, revision=0, rewrites=0, problems=[], **meta)
+            set_meta(db, revision=0, rewrites=0, erasures=0, wiped=0, problems=[], **meta)
             db.executescript(f"PRAGMA user_version = {FORMAT_VERSION}; PRAGMA journal_mode = WAL")
         return cls(folder)
-
-    def reading(self) -> AbstractContextManager[Connection]:
-        """One consistent view, whatever a build commits meanwhile."""
-        return self._transaction("BEGIN")
-
-    def writing(self) -> AbstractContextManager[Connection]:
-        """All of the block's changes, or none."""
-        return self._transaction("BEGIN IMMEDIATE")
 
     def meta(self) -> dict[str, Any]:
         with self.reading() as db:
             return get_meta(db)
 
-    def empty_log(self) -> None:
-        """Deleted rows linger in the write-ahead log until then."""
-        with _explained(self.folder):
-            self._connection().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def empty_log(self) -> bool:
+        """Deleted rows linger in the write-ahead log until then. False if a reader still holds on to it."""
+        with explained(self.folder):
+            return not self._connection().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        with _explained(self.folder), self._connection() as db:
-            db.execute(begin)
-            yield db
+    def wipe(self) -> None:
+        """After `note_erasure`, write the file anew. SQLite zeroes a deleted row, but not where it once moved from."""
+        if not _awaits_wipe(meta := self.meta()):
+            return
+        with explained(self.folder):
+            self._connection().execute("VACUUM")
+        if not self.empty_log():
+            raise MosError("Another program is still reading the index, and holds on to its old state.")
+        with self.writing() as db:
+            set_meta(db, wiped=meta["erasures"])
 
-    def _connection(self) -> Connection:
-        if not hasattr(self._local, "db"):
-            db = sqlite3.connect(self.folder.absolute() / DATABASE_NAME, BUSY_WAIT_S, isolation_level=None)
-            db.row_factory = sqlite3.Row
-            db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-            self._local.db = db
-        return self._local.db
+    def _begin(self, db: Connection, begin: str) -> None:
+        """A writer waits out a wipe, however long that takes."""
+        while True:
+            try:
+                return super()._begin(db, begin)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not _awaits_wipe(get_meta(db)):
+                    raise
 
 
 @contextmanager
 def new_database(folder: Path) -> Iterator[Connection]:
     """An empty one, which becomes the folder's if the block ends without an error."""
-    with _explained(folder), replacing(folder / DATABASE_NAME) as partial, closing(sqlite3.connect(partial)) as db:
+    with explained(folder), replacing(folder / DATABASE_NAME) as partial, closing(sqlite3.connect(partial)) as db:
         yield db
-
-
-@contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
-            raise
-        raise MosError(f"Cannot use the index {folder}: {error}. Check the disk and the folder.") from error
 
 
 def get_meta(db: Connection) -> dict[str, Any]:
@@ -104,6 +94,20 @@ def set_meta(db: Connection, **values: object) -> None:
 def announce(db: Connection, *, rewritten: bool) -> None:
     """Tell readers that rows were added or, if `rewritten`, that rows they may hold have changed."""
     db.execute("UPDATE meta SET value = value + 1 WHERE key = 'revision' OR (key = 'rewrites' AND ?)", (rewritten,))
+
+
+def note_erasure(db: Connection) -> None:
+    """Rows were deleted whose bytes must go too. It stays on record until `Store.wipe` has ended."""
+    announce(db, rewritten=True)
+    db.execute("UPDATE meta SET value = value + 1 WHERE key = 'erasures'")
+
+
+def _awaits_wipe(meta: dict[str, Any]) -> bool:
+    return meta["erasures"] > meta["wiped"]
+
+
+def listed(ids: Iterable[int]) -> tuple[str]:
+    return (json.dumps(list(ids)),)
 
 
 def add_file(db: Connection, **columns: object) -> int:

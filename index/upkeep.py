@@ -5,7 +5,7 @@ from pathlib import Path
 
 from index.backups import backup_index
 from index.checking import verify_index
-from index.options import add_action, add_model
+from index.options import actor_of, add_action, add_delete, add_model, add_reason
 from index.printing import counted, print_json, print_text, print_written
 from index.pruning import prune_index
 from index.repairing import repair_index
@@ -14,7 +14,8 @@ from mos_model.command import FAILED, say
 
 def add_actions(actions: argparse._SubParsersAction) -> None:
     command = add_action(actions, "prune", _prune, "show or delete what is held of files that have left the gallery")
-    command.add_argument("--delete", action="store_true", help="do it; without this, nothing changes")
+    add_delete(command)
+    add_reason(command)
     command.add_argument("--force", action="store_true", help="even most of the files, or all of a camera's")
     add_action(actions, "verify", _verify, "check the database, its rows, the model and the settings")
     add_model(add_action(actions, "repair", _repair, "make again what is derived, and retry unreadable files"))
@@ -23,7 +24,7 @@ def add_actions(actions: argparse._SubParsersAction) -> None:
 
 
 def _prune(options: argparse.Namespace) -> None:
-    pruning = prune_index(options.index, delete=options.delete, force=options.force)
+    pruning = prune_index(options.index, delete=options.delete, force=options.force, by=actor_of(options))
     if options.json:
         print_json(pruning)
     else:

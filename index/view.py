@@ -4,12 +4,14 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from export.manifest import Manifest
 from index.answers import Filters
 from index.catalogue import Catalogue
 from index.coverage import Files
+from index.retention import cutoff_of, held_hits
 from index.scope import Scope, resolve
 from index.site import SETTINGS_NAME, Site
 from index.store import Connection, Store, get_meta
@@ -78,4 +80,7 @@ class View:
         return catalogue
 
     def scope(self, filters: Filters) -> Scope:
-        return resolve(filters, self.site, self.files.cameras, self.files.last_day)
+        scope = resolve(filters, self.site, self.files.cameras, self.files.last_day)
+        if self.site.keep_days is None:
+            return scope
+        return replace(scope, cutoff=cutoff_of(self.site), held=tuple(held_hits(self.db)))

@@ -1,16 +1,26 @@
-"""Hashing a file, and writing one so that a reader, or a crash, never meets half of it."""
+"""Hashing a file, keeping a folder private, and writing a file so that nobody ever meets half of it."""
 
 import glob
 import hashlib
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 BLOCK = 1 << 20
 PARTIALS = ".*.partial.*"
+
+
+def private_folder(folder: Path) -> None:
+    """Make it if need be, and close it to all but its owner. Another's, or one shared like /tmp, is left as it is."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    status = folder.stat()
+    if os.name == "posix" and status.st_uid == os.getuid() and not status.st_mode & stat.S_ISVTX:
+        with suppress(PermissionError):  # a file system without modes
+            folder.chmod(0o700)
 
 
 @contextmanager
