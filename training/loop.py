@@ -3,9 +3,8 @@
 import json
 import math
 import time
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from tqdm import tqdm
 from mos_model.devices import half_precision, mixed_precision
 from mos_model.errors import MosError
 from mos_model.files import replacing
+from training.drawing import draw_batches, loaders_for
 from training.objectives.base import Objective
 from training.resume import restore_state, save_state
 
@@ -25,7 +25,6 @@ WARM_UP, LAST_RATE = 0.08, 0.01
 GRADIENT_NORM = 10.0
 LOG_EVERY = 20
 SAVE_EVERY_S = 120
-GPU_LOADERS = 8
 
 
 def rate_factor(step: int, steps: int) -> float:
@@ -52,7 +51,7 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
     saved = time.monotonic()
     bar = tqdm(total=max(steps, done), initial=done, unit="step", desc="Training", mininterval=1, smoothing=0.05)
     with bar:
-        for step, batches in _batches(objectives, range(done, steps), seed, device):
+        for step, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
             torch.manual_seed(seed * 1_000_003 + step)
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * rate_factor(step, steps)
@@ -76,25 +75,6 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
                 save_state(state, done, trained, optimiser, scaler)
                 saved = time.monotonic()
     trained.eval()
-
-
-def _batches(
-    objectives: Sequence[Objective[Any]], steps: range, seed: int, device: torch.device
-) -> Iterator[tuple[int, list[Any]]]:
-    """Threads read ahead for a GPU. On a CPU they would only take cores from the model."""
-
-    def draw(step: int) -> tuple[int, list[Any]]:
-        return step, [o.draw(np.random.default_rng([seed, step, n])) for n, o in enumerate(objectives)]
-
-    if device.type == "cpu":
-        yield from map(draw, steps)
-        return
-    with ThreadPoolExecutor(GPU_LOADERS) as pool:
-        ahead = deque(pool.submit(draw, step) for step in steps[:GPU_LOADERS])
-        for step in steps:
-            if step + GPU_LOADERS in steps:
-                ahead.append(pool.submit(draw, step + GPU_LOADERS))
-            yield ahead.popleft().result()
 
 
 class _Log:

@@ -26,5 +26,24 @@ def coarsen(picture: np.ndarray, scale: float) -> np.ndarray:
     return resize(resize(picture, max(round(width * scale), 1), max(round(height * scale), 1)), width, height)
 
 
+def refilm(picture: np.ndarray, rng: Generator) -> np.ndarray:
+    """The picture through another camera: its tone curves, its focus or sharpening, its noise and its compression."""
+    if rng.random() < 0.5:
+        gammas = np.exp(rng.uniform(-0.35, 0.35) + rng.uniform(-0.08, 0.08, 3))
+        picture = cv2.LUT(picture, (255 * np.linspace(0, 1, 256)[:, None, None] ** gammas).round().astype(np.uint8))
+    if rng.random() < 0.5:
+        detail = rng.uniform(0, 2.5)
+        blurred = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.6, 1.5))
+        picture = cv2.addWeighted(picture, detail, blurred, 1 - detail, 0)
+    if rng.random() < 0.3:
+        noise = rng.integers(0, 256, picture.shape, np.uint8)
+        level = rng.uniform(0.02, 0.1)
+        picture = cv2.addWeighted(picture, 1, noise, level, -127.5 * level)
+    if rng.random() < 0.3:
+        _, coded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))])
+        picture = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
+    return picture
+
+
 def flip(picture: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.flip(picture, 1) if rng.random() < 0.5 else picture

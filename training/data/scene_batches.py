@@ -57,6 +57,7 @@ def draw_window(pool: ScenePool, side: int, rng: Generator) -> Window:
     pixels = augment.recolour(window.pixels, rng, strength=0.4, grey=0.06)
     if rng.random() < 0.1:
         pixels = augment.coarsen(pixels, rng.uniform(0.45, 0.9))
+    pixels = augment.refilm(pixels, rng)
     if rng.random() < 0.5:
         return Window(pixels, window.people, window.ignored)
     people, ignored = (

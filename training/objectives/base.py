@@ -22,7 +22,7 @@ class Objective(nn.Module, ABC, Generic[Batch]):
 
     @abstractmethod
     def draw(self, rng: Generator) -> Batch:
-        """A batch that depends on `rng` alone. It may be called from another thread."""
+        """A batch that depends on `rng` alone. It may be called in another process."""
 
     @abstractmethod
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:

@@ -43,8 +43,8 @@ class Proposing(Objective[list[Window]]):
 
     def losses(self, batch: list[Window], progress: float) -> dict[str, Tensor]:
         logits, boxes = self._propose(batch)
-        people = [torch.from_numpy(window.people).to(boxes) for window in batch]
-        ignored = [torch.from_numpy(window.ignored).to(boxes) for window in batch]
+        people = [torch.from_numpy(window.people).float() for window in batch]
+        ignored = [torch.from_numpy(window.ignored).float() for window in batch]
         return dense_losses(logits, boxes, self.cells, people, ignored)
 
     def finish(self, rng: Generator) -> Ranges:

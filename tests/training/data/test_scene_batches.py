@@ -22,6 +22,7 @@ def mask_of(boxes, margin):
 
 def test_boxes_sit_on_the_drawn_people_in_every_kind_of_window(tmp_path, monkeypatch):
     monkeypatch.setattr(augment, "recolour", lambda picture, *_, **__: picture)
+    monkeypatch.setattr(augment, "refilm", lambda picture, _: picture)
     picture = draw(PEOPLE + IGNORED, 160, 120)
     picture[:, 60:110, 1] = 0  # only people are green
     picture[..., 2] = 0  # only padding is blue
