@@ -9,6 +9,7 @@ import numpy as np
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 
+from app.visitors import ForbiddenError
 from index.media.pictures import encode_jpeg
 from mos_model.resizing import resize
 
@@ -21,7 +22,7 @@ def reply(status: int = 200, /, **fields: object) -> Response:
 
 
 def refused(_: Request, error: Exception) -> Response:
-    return reply(400, problem=str(error))
+    return reply(403 if isinstance(error, ForbiddenError) else 400, problem=str(error))
 
 
 def malformed(_: Request, error: RequestValidationError) -> Response:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-from app.parameters import Cameras, Count
+from app.parameters import Asking, By, Cameras, Count
 from app.replies import reply
 from app.watcher import Watcher
-from index import Coverage, Filters, Index, limits
+from index import Filters, Index, limits
+from index.site import Site
 
 SAMPLE = Path(__file__).resolve().with_name("sample")
 AROUND_MINUTES = 1
@@ -18,16 +19,20 @@ def routes(index: Index, watcher: Watcher | None) -> APIRouter:
     router = APIRouter()
 
     @router.get("/site")
-    def site() -> Response:
+    def site(visitor: Asking) -> Response:
         """The page asks this every few seconds."""
         coverage = index.coverage()
         return reply(
             cameras=[camera.camera for camera in coverage.cameras],
             first=min((camera.first for camera in coverage.cameras if camera.first), default=None),
             last=max((camera.last for camera in coverage.cameras if camera.last), default=None),
-            extent=extent(coverage),
+            extent=coverage.extent,
             indexing=watcher and watcher.indexing,
             upload_megabytes=limits.UPLOAD_MEGABYTES,
+            reason_length=limits.REASON_LENGTH,
+            keep_days=Site.load(index.folder).keep_days,
+            account=visitor.account and visitor.account.name,
+            role=visitor.role,
         )
 
     @router.get("/coverage")
@@ -42,19 +47,12 @@ def routes(index: Index, watcher: Watcher | None) -> APIRouter:
         return reply(examples=[{"name": file.stem.replace("-", " "), "jpeg": file.read_bytes()} for file in files])
 
     @router.get("/browse")
-    def browse(when: str, camera: Cameras = (), count: Count = 60) -> Response:
+    def browse(when: str, visitor: Asking, by: By, camera: Cameras = (), count: Count = 60) -> Response:
         middle, around = index.moment(when), timedelta(minutes=AROUND_MINUTES)
         start, end = middle - around, middle + around
-        return reply(
-            start=start,
-            end=end,
-            coverage=index.coverage(Filters(camera, start, end)),
-            appearances=index.browse(middle, camera, AROUND_MINUTES, count),
-        )
+        index.audit.record(by, "browse", time=middle.isoformat(), minutes=AROUND_MINUTES, cameras=camera)
+        coverage = index.coverage(Filters(camera, start, end))
+        visitor.note_results(found := index.browse(middle, camera, AROUND_MINUTES, count))
+        return reply(start=start, end=end, coverage=coverage, appearances=found)
 
     return router
-
-
-def extent(coverage: Coverage) -> float:
-    """A figure that changes when footage is added."""
-    return sum(camera.minutes + camera.pictures for camera in coverage.cameras)

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from app.cases import new_case, picture_key
-from app.parameters import LARGEST_ID
+from app.parameters import LARGEST_ID, Asking, opened_case
 from app.replies import reply, shown
 from index import Box, ChoosePersonError, Index, MosError, limits
 from index.queries import load_picture
@@ -35,17 +35,19 @@ def routes(index: Index) -> APIRouter:
     @router.post("/pictures")
     def add_picture(
         upload: Upload,
+        visitor: Asking,
         case: Annotated[int | None, Query(ge=0, le=LARGEST_ID)] = None,
         box: Annotated[Box | None, Query()] = None,
     ) -> Response:
         """Add its person to a case, or to a new one. Where it is not clear who, the page sends it again with a box."""
+        given = None if case is None else opened_case(index, visitor, case)
         pixels = load_picture(upload)
         try:
             crop = index.crop_of(pixels, box)
         except ChoosePersonError as error:
             return _choice(pixels, error.people)
-        owner = new_case(index) if case is None else index.cases.numbered(case)
-        owner.add_crop(crop)
+        owner = given or new_case(index, visitor)
+        owner.add_crop(crop, visitor.id)
         return reply(case=owner.id, key=picture_key(crop))
 
     @router.post("/people")

@@ -59,9 +59,7 @@ class Manifest:
             sizes = manifest.crop_height, manifest.crop_width, manifest.dimensions, manifest.window
             if manifest.runtime not in SUFFIXES or not all(type(n) is int and 0 < n <= 8192 for n in sizes):
                 raise ValueError("a runtime or a size is not possible")
-            if not all(isinstance(manifest.sha256[graph], str) for graph in GRAPHS) or len(manifest.sha256) > len(
-                GRAPHS
-            ):
+            if manifest.sha256.keys() != set(GRAPHS) or not all(isinstance(h, str) for h in manifest.sha256.values()):
                 raise ValueError("it needs one hash for each graph")
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise MosError(f"{folder / MANIFEST_NAME} is not a whole manifest ({error}). Export again.") from error

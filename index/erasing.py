@@ -2,15 +2,18 @@
 
 import hashlib
 import sqlite3
+import time
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from index.actors import Actor
+from index.adaptations import clear_runs, runs_of
 from index.barring import bar_content
 from index.erasures import Erasure, read_erasures, stored_erasures
 from index.marks import marked_appearance, reach_of
 from index.records import box_of
-from index.store import AMONG, Connection, Store, announce, listed, note_erasure, update_file
+from index.store import AMONG, Connection, Store, announce, get_meta, listed, note_erasure, set_meta, update_file
 from mos_model.errors import MosError
 
 UNCHANGED = "The footage, any adapted model's weights, backups and hand-overs already written were not changed."
@@ -47,6 +50,8 @@ class Receipt:
     """Cases whose hold keeps something from expiring, or stands in the way of forgetting."""
     copies: tuple[str, ...]
     """Other indexed files with the same content as a forgotten one. They stay."""
+    runs: tuple[str, ...]
+    """The folders of adaptation runs that lose their crops and their saved state."""
     deleted: bool
     unchanged: str = UNCHANGED
 
@@ -84,7 +89,9 @@ def add_copies(db: Connection, chosen: Selection, spared: set[int]) -> None:
             chosen.pictures.add(picture["id"])
 
 
-def receipt_of(db: Connection, chosen: Selection, held: set[int], copies: set[int], deleted: bool) -> Receipt:
+def receipt_of(
+    store: Store, db: Connection, chosen: Selection, held: set[int], copies: set[int], deleted: bool
+) -> Receipt:
     def names(column: str, table: str, ids: set[int]) -> tuple[str, ...]:
         return tuple(
             row[0] for row in db.execute(f"SELECT {column} FROM {table} WHERE id {AMONG} ORDER BY 1", listed(ids))
@@ -98,8 +105,10 @@ def receipt_of(db: Connection, chosen: Selection, held: set[int], copies: set[in
         return dict(Counter(names("(SELECT name FROM cases WHERE id = owner)", table, ids)))
 
     losing = db.execute(f"SELECT file FROM appearances WHERE id {AMONG}", listed(chosen.appearances))
+    files = names("path", "files", {row["file"] for row in losing} | _news(db, chosen).keys())
+    runs = runs_of(Path(get_meta(db)["gallery"]), store.folder) if files else []
     return Receipt(
-        files=names("path", "files", {row["file"] for row in losing} | _news(db, chosen).keys()),
+        files=files,
         appearances=len(chosen.appearances),
         sightings=count("sightings"),
         crops=count("crops"),
@@ -108,6 +117,7 @@ def receipt_of(db: Connection, chosen: Selection, held: set[int], copies: set[in
         cases=names("name", "cases", chosen.cases),
         held=names("name", "cases", held),
         copies=names("path", "files", copies),
+        runs=tuple(str(run.folder) for run in runs),
         deleted=deleted,
     )
 
@@ -123,7 +133,9 @@ def erase(db: Connection, chosen: Selection) -> None:
     ):
         db.execute(f"DELETE FROM {table} WHERE id {AMONG}", listed(ids))
     deleted = db.total_changes > before
-    for file, (sha256, erased) in _news(db, chosen).items():
+    if (news := _news(db, chosen)) or chosen.appearances:
+        set_meta(db, erased_at=time.time())
+    for file, (sha256, erased) in news.items():
         update_file(db, file, erased=erased)
         if sha256:
             bar_content(db, sha256, chosen.erasures[file])
@@ -142,7 +154,8 @@ def record(store: Store, by: Actor, action: str, receipt: Receipt, **details: ob
 def wipe(store: Store) -> None:
     try:
         store.wipe()
-    except MosError as error:
+        clear_runs(store)
+    except (MosError, OSError) as error:
         raise MosError(
             f"What was erased is in no answer any more, but its bytes may still be on the disk. {error} "
             "To finish, run `python -m index.manage expire --delete`."

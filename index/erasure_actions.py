@@ -63,4 +63,4 @@ def _summary(receipt: Receipt) -> list[str]:
     for name in sorted({*receipt.marks, *receipt.pictures, *receipt.cases}):
         lost = f"{counted(receipt.marks.get(name, 0), 'mark')} and {counted(receipt.pictures.get(name, 0), 'picture')}"
         lines.append(f"The case {name!r} {f'{goes} deleted, with' if name in receipt.cases else loses} {lost}.")
-    return lines
+    return lines + [f"The adaptation run in {run} {loses} its crops and its saved state." for run in receipt.runs]

@@ -2,10 +2,14 @@
 
 import logging
 import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from index.actors import THIS_USER, Actor
+from index.adaptations import note_index
 from index.erasing import Receipt, Selection, add_copies, erase, receipt_of, record, wipe
 from index.erasures import Erasure, expired_until, read_erasures
 from index.marks import confirmed_in
@@ -48,13 +52,36 @@ def sweep(store: Store, site: Site) -> None:
         log.warning("%s", error)
 
 
+@contextmanager
+def sweeping(index: Path) -> Iterator[None]:
+    """Sweep now, and then in the background for as long as the block lasts."""
+    store, stop = Store(index), threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(SWEEP_EVERY_S):
+            try:
+                sweep(store, Site.load(index))
+            except (MosError, OSError) as error:
+                log.warning("What is past the age limit could not be erased: %s", error)
+
+    sweep(store, Site.load(index))
+    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
 def _expire(store: Store, site: Site, delete: bool, by: Actor) -> Receipt:
     with store.writing() if delete and site.keep_days else store.reading() as db:
         chosen, held = _select(db, site) if site.keep_days else (Selection(), set())
-        receipt = receipt_of(db, chosen, held, set(), delete)
+        receipt = receipt_of(store, db, chosen, held, set(), delete)
         if delete and (receipt.files or chosen.marks or chosen.pictures or chosen.cases):
             record(store, by, "expire", receipt, keep_days=site.keep_days)
             erase(db, chosen)
+    if delete and site.keep_days:
+        note_index(store)
     if delete:
         clear_scratch(store.folder, ABANDONED_S)
     return receipt

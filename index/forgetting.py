@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from index.actors import THIS_USER, Actor
+from index.adaptations import note_index
 from index.answers import Filters
 from index.audit import filter_details
 from index.barring import bar_content, forgotten_period
@@ -43,6 +44,8 @@ def forget(
     footage = bool(files or filters.cameras or filters.after or filters.before)
     if footage == (case is not None):
         raise MosError("Say what to forget: footage, by --file, --camera, --after or --before; or a person, by --case.")
+    if "" in (filters.after, filters.before):  # as from a script's unset variable, which must not widen the period
+        raise MosError("--after or --before is empty. Give a time, or leave the option out.")
     store = Store(Path(index))
     site, person = Site.load(store.folder), None if case is None else Cases(store).named(case)
     named = _named_files(store, [files] if isinstance(files, str) else files)
@@ -50,7 +53,7 @@ def forget(
         scope = _scope(db, site, filters)
         chosen = _of_person(db, person.id) if person else _of_footage(db, site, scope, set(named))
         add_copies(db, chosen, spared=set())
-        receipt = receipt_of(db, chosen, _holds_on(db, chosen), _twins(db, chosen), delete)
+        receipt = receipt_of(store, db, chosen, _holds_on(db, chosen), _twins(db, chosen), delete)
         if not delete:
             return receipt
         if receipt.held:
@@ -69,6 +72,7 @@ def forget(
                 (c, scope.after, min(scope.before, time.time())) for c in (filters.cameras and scope.cameras) or [None]
             ]
             db.executemany("INSERT INTO forgotten_periods VALUES (?, ?, ?)", periods)
+    note_index(store)
     clear_scratch(store.folder)
     wipe(store)
     return receipt

@@ -126,7 +126,7 @@ def _coverage(index: Index, options: argparse.Namespace) -> None:
 
 def _browse(index: Index, options: argparse.Namespace) -> None:
     found = index.browse(options.time, options.camera, options.minutes, options.top)
-    around = {"time": options.time, "minutes": options.minutes, "cameras": options.camera}
+    around = {"time": index.moment(options.time).isoformat(), "minutes": options.minutes, "cameras": options.camera}
     index.audit.record(actor_of(options), "browse", **around)
     for appearance in found:
         if options.json:

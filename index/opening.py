@@ -14,6 +14,7 @@ from export.bundle import Bundle
 from export.cache import bundle_folder, model_fingerprint
 from export.manifest import GRAPHS, Manifest, is_bundle
 from index import limits
+from index.adaptations import inherit_erasures
 from index.site import SETTINGS_NAME, Site, write_template
 from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
 from mos_model import STARTER
@@ -86,6 +87,7 @@ def open_for_build(
             Store.create(folder, **identity, fps=DEFAULT_FPS, min_height=None)
         store = _checked(Store(folder), gallery, crops)  # again: another build may have made it meanwhile
         _check_model(store, source)
+        inherit_erasures(store)
         given = {
             name: None if value == "auto" else float(value)
             for name, value in {"fps": fps, "min_height": min_height}.items()

@@ -1,7 +1,8 @@
 -- Format 1. A box is in the upright original's pixels; an offset is in seconds from a recording's first frame,
 -- and is 0 in a picture.
 
--- Values are JSON: gallery, fingerprint, crops, fps, min_height, revision, rewrites, erasures, wiped, problems.
+-- Values are JSON: gallery, fingerprint, crops, fps, min_height, revision, rewrites, erasures, wiped, erased_at,
+-- problems.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE files (

@@ -42,7 +42,7 @@ class Store(Database):
         AuditLog(folder).record(THIS_USER, FIRST_ACTION)
         with new_database(folder) as db:
             db.executescript("BEGIN;" + Path(__file__).with_name("schema.sql").read_text())
-            set_meta(db, revision=0, rewrites=0, erasures=0, wiped=0, problems=[], **meta)
+            set_meta(db, revision=0, rewrites=0, erasures=0, wiped=0, erased_at=0, problems=[], **meta)
             db.executescript(f"PRAGMA user_version = {FORMAT_VERSION}; PRAGMA journal_mode = WAL")
         return cls(folder)
 

@@ -10,8 +10,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_config_path
+
 BLOCK = 1 << 20
 PARTIALS = ".*.partial.*"
+
+
+def config_folder() -> Path:
+    """What this user has on record, outside every index."""
+    return Path(os.environ.get("MOS_SEARCH_CONFIG") or user_config_path("mos-search"))
 
 
 def private_folder(folder: Path) -> None:

@@ -6,10 +6,19 @@ import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
+def _private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOS_SEARCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MOS_SEARCH_CONFIG", str(tmp_path_factory.mktemp("config")))
         yield
+
+
+@pytest.fixture
+def quick_hashing(monkeypatch):
+    """Passwords are hashed at the least cost."""
+    from argon2 import PasswordHasher, profiles
+
+    monkeypatch.setattr("index.accounts.HASHER", PasswordHasher.from_parameters(profiles.CHEAPEST))
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,9 @@ import { queryString } from "./api.js";
 
 export function address() {
   const parameters = new URLSearchParams(location.search);
-  const [number, when, after, before] = ["case", "when", "after", "before"].map((name) => parameters.get(name) ?? "");
-  return { case: /^\d+$/.test(number) ? number : "", when, camera: parameters.getAll("camera"), after, before };
+  const names = ["case", "when", "after", "before", "reason"];
+  const [number, when, after, before, reason] = names.map((name) => parameters.get(name) ?? "");
+  return { case: /^\d+$/.test(number) ? number : "", when, camera: parameters.getAll("camera"), after, before, reason };
 }
 
 export const linkTo = (place) => `/${queryString(place)}`;

@@ -14,6 +14,7 @@ async function request(path, { method = "GET", parameters = {}, json, body, sign
     throw new Error(UNREACHABLE);
   });
   if (response.ok) return response;
+  if (response.status === 401) location.reload(); // the login has ended, and this address now asks for one
   const { problem } = await response.json().catch(() => ({}));
   throw new Error(problem ?? `The server failed with error ${response.status}. Its terminal says why.`);
 }

@@ -28,6 +28,7 @@ export const browseView = {
   enter() {
     offerPlaces(form, address().camera[0] ?? "");
     form.when.value = address().when;
+    form.reason.value = address().reason;
     fill(byId("browse-summary"), "Looking…");
     cards.showLoading();
     count = PAGE;
@@ -47,15 +48,15 @@ export function offerPlaces(placeForm, chosen = placeForm.camera.value) {
   placeForm.when.placeholder = site.last ? `such as ${clock(site.last).slice(0, 5)}` : "";
   placeForm.onsubmit = (event) => {
     event.preventDefault();
-    go({ camera: placeForm.camera.value, when: placeForm.when.value.trim() });
+    go({ camera: placeForm.camera.value, when: placeForm.when.value.trim(), reason: placeForm.reason.value.trim() });
   };
 }
 
 async function browse() {
-  const [signal, { camera, when }] = [nextRequest(), address()];
+  const [signal, { camera, when, reason }] = [nextRequest(), address()];
   let message;
   try {
-    answer = await ask("browse", { parameters: { camera, when, count }, signal });
+    answer = await ask("browse", { parameters: { camera, when, reason, count }, signal });
     const found = answer.appearances.length;
     const many = found >= count ? `The nearest ${found} appearances` : counted(found, "appearance");
     fill(byId("browse-summary"), many, el("span.hint", {}, period(answer.start, answer.end)));
@@ -73,8 +74,8 @@ async function browse() {
   byId("more-passers").hidden = !answer || answer.appearances.length < count || count >= MOST;
 }
 
-byId("earlier").onclick = () => go({ camera: address().camera, when: typed(answer.start) });
-byId("later").onclick = () => go({ camera: address().camera, when: typed(answer.end) });
+byId("earlier").onclick = () => go({ ...address(), when: typed(answer.start) });
+byId("later").onclick = () => go({ ...address(), when: typed(answer.end) });
 byId("more-passers").onclick = () => {
   count += PAGE;
   browse();

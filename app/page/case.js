@@ -1,5 +1,6 @@
 // A case: its pictures, its hits and their marks, its route and its coverage.
 
+import { may } from "./account.js";
 import { address, go } from "./address.js";
 import { ask, cropAddress, latestOnly } from "./api.js";
 import { Cards, standing } from "./cards.js";
@@ -20,6 +21,7 @@ const MARKED = { confirmed: "Confirmed", rejected: "Rejected", null: "Cleared th
 
 const section = byId("case");
 const nameField = byId("case-name");
+const holdBox = byId("hold").querySelector("input");
 const nextSearch = latestOnly();
 const actions = { open: (hit, options) => view(hit, surroundings(), options), mark, startFrom };
 const cards = new Cards(byId("hits"), actions);
@@ -69,13 +71,13 @@ async function search() {
   section.removeAttribute("aria-busy");
 }
 
-function showCase({ name, pictures, confirmed, rejected, lost }) {
+function showCase({ name, pictures, confirmed, rejected, lost, held, deletable, withheld }) {
   if (nameField !== document.activeElement) nameField.value = name;
   document.title = name ? `${name} · MoS Search` : "MoS Search";
   section.classList.toggle("unknown", !name);
   byId("lost").hidden = !lost;
   fill(byId("lost"), lost ? notice("warning", "Check the route", lost) : null);
-  const removable = pictures.length > 1 || confirmed.length > 0;
+  const removable = !held && (pictures.length + withheld > 1 || confirmed.length > 0);
   const picture = ({ key, jpeg }) => {
     const remove = {
       type: "button",
@@ -86,6 +88,12 @@ function showCase({ name, pictures, confirmed, rejected, lost }) {
   };
   fill(byId("pictures"), pictures.map(picture));
   byId("choose-again").hidden = latest?.number !== number || !pictures.some(({ key }) => key === latest.key);
+  byId("withheld").hidden = !withheld;
+  fill(byId("withheld"), withheld ? `Also searched with, and not shown: ${counted(withheld, "picture")} from others.` : null);
+  byId("hold").hidden = !(held || (site.keep_days && may("admin")));
+  Object.assign(holdBox, { checked: Boolean(held), disabled: !may("admin") });
+  byId("delete-case").hidden = !deletable;
+  byId("hand-over").hidden = !may("handover");
   byId("hand-over").disabled = !confirmed.length;
   byId("hand-over").title = confirmed.length ? "" : "Confirm a hit first";
 
@@ -170,6 +178,7 @@ nameField.onkeydown = (event) => {
   if (event.key === "Escape") nameField.value = answer?.name ?? "";
   if (event.key === "Enter" || event.key === "Escape") byId("summary").focus();
 };
+holdBox.onchange = () => change("/hold", { method: "PUT", parameters: { held: holdBox.checked } });
 byId("undo").onclick = undo;
 byId("choose-again").onclick = chooseAgain;
 byId("hand-over").onclick = () => handOver(number, answer.name);

@@ -11,6 +11,7 @@ const STATES = {
   damaged: "partly damaged",
   missing: "missing from the gallery",
 };
+const ERASED = { expired: "is past the age limit", forgotten: "was forgotten" };
 
 export function showCoverage(panel, coverage, title) {
   const opened = new Set([...panel.querySelectorAll("details[open]")].map((details) => details.dataset.key));
@@ -41,6 +42,7 @@ export function caveat(coverage) {
   return [
     footage ? `Searched ${footage}.` : "No footage was searched for these cameras and times.",
     unsearched > 0 && `${counted(unsearched, "file")} could not be searched in full.`,
+    coverage.cameras.some((one) => one.expired || one.forgotten) && "Some footage has expired or was forgotten.",
     "This does not show that the person was not there.",
   ]
     .filter(Boolean)
@@ -68,6 +70,9 @@ function camera(found) {
     found.first && el("p", {}, amount([found])),
     found.min_height && el("p", {}, `People of ${Math.round(found.min_height)} px or taller`),
     found.ignored_regions > 0 && el("p", {}, `${counted(found.ignored_regions, "region")} ignored`),
+    Object.entries(ERASED).map(
+      ([kind, words]) => found[kind] > 0 && el("p.warning", {}, `All or part of ${counted(found[kind], "file")} ${words}`),
+    ),
     found.times_guessed && el("p.warning", {}, "Times are guessed from file dates"),
     gaps.length > 0 &&
       folded(`gaps ${found.camera}`, `${counted(gaps.length, "gap")} with no recording`, gaps, (gap) => period(...gap)),

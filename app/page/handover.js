@@ -1,5 +1,6 @@
 // The hand-over: a preview of every still as it will leave, and only then the file.
 
+import { may } from "./account.js";
 import { ask, askFile, latestOnly } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 import { notice, toast, waiting } from "./notices.js";
@@ -7,12 +8,16 @@ import { clock, day } from "./words.js";
 
 const DOWNLOAD_MS = 60_000;
 const [dialog, stills, masked, download] = ["handover", "stills", "masked", "download"].map(byId);
+const reason = byId("handover-reason");
 const nextRequest = latestOnly();
 let handed;
 
 export function handOver(number, name) {
   handed = { number, name };
+  reason.value = "";
   masked.checked = true;
+  masked.disabled = !may("admin");
+  masked.parentElement.title = may("admin") ? "" : "Only an administrator can hand over whole scenes";
   dialog.showModal();
   preview();
 }
@@ -22,7 +27,7 @@ function offer(label, enabled) {
   download.disabled = !enabled;
 }
 
-const options = (signal) => ({ parameters: { masked: masked.checked }, signal });
+const options = (signal) => ({ parameters: { masked: masked.checked, reason: reason.value }, signal });
 
 async function preview() {
   const signal = nextRequest();

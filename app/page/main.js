@@ -1,5 +1,6 @@
 // Starts the page, and shows the view that the address names.
 
+import { showAccount } from "./account.js";
 import { address, follow } from "./address.js";
 import { browseView } from "./browse.js";
 import { caseView } from "./case.js";
@@ -44,7 +45,11 @@ root.addEventListener("click", (event) => {
 root.addEventListener("dragstart", (event) => event.preventDefault()); // a dragged crop would land as an upload
 
 await followSite();
+showAccount();
 addEventListener("mos:moved", arrive);
 addEventListener("popstate", arrive);
-addEventListener("mos:site", () => current.siteChanged());
+addEventListener("mos:site", () => {
+  showAccount();
+  current.siteChanged();
+});
 arrive();

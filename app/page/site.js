@@ -9,7 +9,7 @@ const POLL_MS = 2000;
 export const site = { cameras: [], first: null, last: null, extent: null, upload_megabytes: Infinity };
 let shown;
 
-/** Resolves after the first answer. "mos:site" is dispatched whenever the footage or the cameras have changed. */
+/** Resolves after the first answer. "mos:site" is dispatched whenever more than the progress has changed. */
 export async function followSite() {
   if (!document.hidden || site.extent === null) await poll();
   setTimeout(followSite, POLL_MS);
@@ -17,7 +17,7 @@ export async function followSite() {
 
 async function poll() {
   try {
-    const facts = () => JSON.stringify([site.cameras, site.first, site.last, site.extent, site.indexing?.waiting]);
+    const facts = () => JSON.stringify({ ...site, indexing: site.indexing?.waiting });
     const before = facts();
     Object.assign(site, await ask("site"));
     show(standing(site.indexing));

@@ -6,25 +6,31 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from email.message import Message
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 
-from app.loopback import address_of, listen
+from app.network import Network
 from app.server import create_server
+
+PASSWORD = "correct horse"
 
 
 @contextmanager
-def served(index, watcher=None):
-    server = create_server(index, watcher)
-    with listen("127.0.0.1", 0) as listener:
+def running(server):
+    """Always on loopback, whatever its network says. Yields the address."""
+    with Network(port=0).listen() as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         while thread.is_alive() and not server.started:
             time.sleep(0.02)
         try:
-            yield address_of(listener)
+            yield f"{'https' if server.config.is_ssl else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
             thread.join()
+
+
+def served(index, watcher=None, **network):
+    return running(create_server(index, watcher, Network(**network)))
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,25 @@ class Answer:
         return json.loads(self.content)
 
 
-def ask(address, path, method="GET", body=None, **headers):
-    with closing(HTTPConnection(address.removeprefix("http://"))) as connection:
+def ask(address, path, method="GET", body=None, tls=None, **headers):
+    """A dictionary as `body` is sent as JSON. `tls` is the client's context, for HTTPS."""
+    if isinstance(body, dict):
+        body, headers = json.dumps(body), headers | {"Content-Type": "application/json"}
+    place = address.partition("://")[2]
+    with closing(HTTPSConnection(place, context=tls) if tls else HTTPConnection(place)) as connection:
         connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
         response = connection.getresponse()
         return Answer(response.status, response.headers, response.read())
+
+
+def log_in(address, name, password=PASSWORD, **options):
+    """The headers of a request that is logged in."""
+    answer = ask(address, "/api/login", "POST", {"name": name, "password": password}, **options)
+    assert answer.status == 200, answer.content
+    return {"Cookie": answer.headers["Set-Cookie"].partition(";")[0]}
+
+
+def browse_all(address, **headers):
+    """This makes the toy site's appearances results, which may then be shown."""
+    for minute in ("00", "05", "10"):
+        assert ask(address, f"/api/browse?when=14:{minute}", **headers).status == 200

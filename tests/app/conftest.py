@@ -4,7 +4,8 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.app.client import served
+from index.accounts import ROLES
+from tests.app.client import PASSWORD, served
 
 PATIENCE_MS = 60_000
 
@@ -13,12 +14,21 @@ PATIENCE_MS = 60_000
 def serve():
     """A function that serves an open index until the test ends, and returns the address."""
     with ExitStack() as stack:
-        yield lambda index, watcher=None: stack.enter_context(served(index, watcher))
+        yield lambda index, watcher=None, **network: stack.enter_context(served(index, watcher, **network))
 
 
 @pytest.fixture
 def address(serve, own_site):
     return serve(own_site.open())
+
+
+@pytest.fixture
+def staffed(own_site, quick_hashing):
+    """The open index, with an account named after each role."""
+    index = own_site.open()
+    for role in ROLES:
+        index.accounts.add(role, role, PASSWORD)
+    return index
 
 
 @pytest.fixture(scope="module")
