@@ -136,9 +136,9 @@ class _Build:
         started, store, progress = time.monotonic(), self.indexer.store, self.progress
         with suppress(MosError):  # a half-made edit does not end the watch: answers report it
             self.indexer.site = Site.load(store.folder)
-        if time.time() >= self._next_sweep:
+        if started >= self._next_sweep:
             sweep(store, self.indexer.site)
-            started, self._next_sweep = time.monotonic(), time.time() + SWEEP_EVERY_S
+            started, self._next_sweep = time.monotonic(), started + SWEEP_EVERY_S
         try:
             listing = scan(self.indexer.gallery, store.folder)
         except MosError:

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "mos_search": set(),
 }
 OURS = {*MAY_IMPORT, "tests", "benchmarks"}
-DISTRIBUTIONS = {"cv2": "opencv-python-headless", "faiss": "faiss-cpu", "PIL": "pillow"}
+DISTRIBUTIONS = {"argon2": "argon2-cffi", "cv2": "opencv-python-headless", "faiss": "faiss-cpu", "PIL": "pillow"}
 
 
 def sources(package):

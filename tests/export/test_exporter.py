@@ -12,6 +12,7 @@ from export.bundle import Bundle
 from export.eager import eager_bundle
 from export.exporter import export_bundle
 from export.manifest import MANIFEST_NAME, Manifest
+from export.trust import trust
 from mos_model.errors import MosError
 from tests.faults import full_disk
 from tests.small_model import saved, small_model
@@ -45,6 +46,7 @@ def bundles(checkpoint, tmp_path_factory):
     folders = {runtime: tmp_path_factory.mktemp(runtime) for runtime in RUNTIMES}
     for runtime, folder in folders.items():
         assert main([str(checkpoint.parent), "--out", str(folder), "--format", runtime]) == 0
+        trust(folder)
     return folders
 
 

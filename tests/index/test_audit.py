@@ -44,8 +44,7 @@ def tamper(site, script):
         ("DELETE FROM entries WHERE number = 5", "end, from entry 4 on"),
         ("DELETE FROM entries; DELETE FROM head", "an earlier log was removed"),
         (
-            "UPDATE entries SET number = number - 7 WHERE number IN (3, 4);"
-            "UPDATE entries SET number = -number WHERE number < 0",
+            "UPDATE entries SET number = number - 7 WHERE number IN (3, 4); UPDATE entries SET number = abs(number)",
             "Entry 3 does not follow",
         ),
     ],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from index import CameraCoverage, Finding, Hit, Index, Pruning, Sighting, Status, Trouble, limits
+from index import CameraCoverage, Finding, Hit, Index, Pruning, Receipt, Sighting, Status, Trouble, limits
 from index.site import Site
 from tests import toy
 
@@ -35,7 +35,7 @@ def test_every_method_of_an_index_is_listed():
     assert sorted(listed) == sorted(name for name in vars(Index) if not name.startswith("_"))
 
 
-@pytest.mark.parametrize("answer", [Hit, Sighting, Status, CameraCoverage, Trouble, Pruning, Finding])
+@pytest.mark.parametrize("answer", [Hit, Sighting, Status, CameraCoverage, Trouble, Pruning, Finding, Receipt])
 def test_every_json_field_is_listed(answer):
     section = COMMANDS.partition("## JSON")[2].partition("\n## ")[0]
     assert [field.name for field in fields(answer) if f"`{field.name}`" not in section] == []

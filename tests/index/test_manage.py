@@ -69,7 +69,7 @@ def test_browse_lists_who_was_there(manage):
 def test_a_case_is_made_marked_undone_and_deleted(manage, ann, tmp_path):
     photo, (first, second, third) = toy.write_picture(tmp_path / "ann.png", toy.crop(toy.ANN)), ann.values()
     assert manage("case", "Ann", "--add", photo) == ["Ann: 1 picture, 0 confirmed, 0 rejected"]
-    marked = {"name": "Ann", "pictures": 1, "confirmed": [first, second], "rejected": [third], "lost": 0}
+    marked = {"name": "Ann", "pictures": 1, "held": False, "confirmed": [first, second], "rejected": [third], "lost": 0}
     assert manage.json("case", "Ann", "--confirm", first, second, "--reject", third) == [marked]
     assert manage.json("case", "Ann", "--clear", first) == [marked | {"confirmed": [second]}]
     assert manage.json("case", "Ann", "--undo") == manage.json("cases") == [marked]
