@@ -10,6 +10,7 @@ from index.changes import Rows, renamed_and_gone
 from index.erasing import wipe
 from index.gallery import scan
 from index.opening import sole_writer
+from index.retention import held_hits
 from index.store import AMONG, DEFAULT_INDEX, Store, listed, note_erasure
 from mos_model.errors import MosError
 
@@ -37,7 +38,10 @@ def prune_index(
     with sole_writer(store.folder) if delete else nullcontext():
         with store.reading() as db:
             known = {row["path"]: row for row in db.execute("SELECT * FROM files ORDER BY path")}
-        gone = _gone(store, known)
+            held = {
+                row[0] for row in db.execute(f"SELECT file FROM appearances WHERE id {AMONG}", listed(held_hits(db)))
+            }
+        gone = {path: row for path, row in _gone(store, known).items() if row["id"] not in held}
         ids = listed(row["id"] for row in gone.values())
         with store.reading() as db:
             lost = dict(db.execute(f"SELECT id, rejected FROM appearances WHERE file {AMONG}", ids).fetchall())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from export.bundle import Bundle
+from export.cache import bundle_folder
 from export.manifest import is_bundle
 from mos_model import STARTER
 from mos_model.command import Device, add_device, printable, run, say
@@ -47,7 +48,7 @@ def _open(model: Path, device: Device, live_routes: bool) -> Bundle:
         return eager_bundle(find_checkpoint(model), device, live_routes)
     if live_routes:
         raise MosError(f"{model} is a bundle, which has no router. Give --live-routes a checkpoint.")
-    return Bundle.open(model, device)
+    return Bundle.open(bundle_folder(model), device)
 
 
 if __name__ == "__main__":

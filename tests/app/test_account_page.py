@@ -15,7 +15,7 @@ NAME = """=1+1 <img id=planted src=x> "é' &amp;"""
 
 
 def log_in(tab, name, password=PASSWORD):
-    tab.get_by_label("Name").fill(name)
+    tab.get_by_label("Name", exact=True).fill(name)
     tab.get_by_label("Password").fill(password)
     press(tab, "Log in")
 

@@ -23,7 +23,12 @@ def file(start, length=0, **more):
     """A row of an indexed recording."""
     timing = {"clock": start, "clock_local": 0, "clock_source": "name", "searched_s": length, "duration_s": length}
     state = {"complete": 1, "waiting": 0, "missing": 0, "problem": None, "gaps": "[]", "sha256": "0"}
-    return {"path": "a", "camera": "a", "recording": 1, "min_height": 20, "first_seen": 0, "erased": "[]"} | timing | state | more
+    return (
+        {"path": "a", "camera": "a", "recording": 1, "min_height": 20, "first_seen": 0, "erased": "[]"}
+        | timing
+        | state
+        | more
+    )
 
 
 def covered(rows, after=-math.inf, before=math.inf):

@@ -37,6 +37,7 @@ def rebuild_every_way(site):
 def test_forgotten_footage_leaves_no_bytes_and_no_build_brings_it_back(own_site, capsys, options, gone):
     manage, index, before = Command(own_site, capsys), own_site.open(), paths(own_site)
     hit = next(hit for hit in index.search(toy.crop(toy.BOB), 99) if hit.path in gone)
+    Store(own_site.index).empty_log()  # the rows are then in the file, and the case's copies in its log
     (case := index.cases.new("Copy")).start_from(hit.appearance)
     (clip := own_site.index / "scratch/left/clip.mp4").parent.mkdir(parents=True)
     clip.write_bytes(index.crops(hit.appearance)[0])
@@ -45,7 +46,7 @@ def test_forgotten_footage_leaves_no_bytes_and_no_build_brings_it_back(own_site,
 
     (preview,) = manage.json("forget", *options)
     assert (paths(own_site), preview["deleted"]) == (before, False)
-    assert {"index.sqlite", "clip.mp4"} <= set(remains(pieces, own_site.index))
+    assert {"index.sqlite", "index.sqlite-wal", "clip.mp4"} <= set(remains(pieces, own_site.index))
     (receipt,) = manage.json("forget", *options, "--delete", "--reason", "A request")
     assert remains(pieces, own_site.index) == []
     assert receipt == preview | {"deleted": True}
@@ -111,6 +112,15 @@ def test_a_hold_stands_in_the_way_until_it_is_released(own_site):
     assert places(own_site, toy.DAN) == [toy.GROUP]
     case.hold(False)
     assert forget(own_site.index, files=[toy.GROUP], delete=True).appearances == 3
+
+
+def test_a_file_with_a_held_hit_is_not_pruned(own_site):
+    index = own_site.open()
+    (case := index.cases.new("Open")).mark(index.search(toy.crop(toy.DAN))[0].appearance, "confirmed")
+    case.hold()
+    for path in (toy.GROUP, toy.ALONE):
+        (own_site.gallery / path).unlink()
+    assert prune_index(own_site.index, delete=True).files == (toy.ALONE,)
 
 
 def test_an_erasure_that_a_reader_holds_up_says_so_and_is_finished_later(own_site, monkeypatch):
