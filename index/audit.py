@@ -47,7 +47,7 @@ class AuditLog:
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder, LOG_NAME, SETUP)
 
-    def record(self, by: Actor, action: str, case: "Case | None" = None, **details: object) -> None:
+    def record(self, by: Actor, action: str, case: "Case | None" = None, /, **details: object) -> None:
         """Call it before the deed, or before its answer is given: what cannot be recorded is then not done."""
         about = {"who": by.who, "via": by.via, "action": action, "case": case and case.name, "reason": by.reason}
         details = ({"case_number": case.id} if case else {}) | details
