@@ -16,6 +16,7 @@ COMMANDS = {
     "manage": Command("index.manage", "show what an index holds"),
     "app": Command("app.__main__", "serve the search page"),
     "train": Command("training.train", "train a model on labelled data"),
+    "adapt": Command("training.adapt", "adapt a model to a site's unlabelled footage"),
     "evaluate": Command("training.evaluate", "score a model on labelled data"),
     "pack": Command("training.pack", "pack trained weights into one small checkpoint"),
     "export": Command("export.__main__", "turn a checkpoint into an ONNX or TorchScript bundle"),

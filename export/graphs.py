@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from export.manifest import Graph, Manifest, Runtime
 from mos_model.compact import CompactModel
-from mos_model.embedder import Embedder
+from mos_model.crop_embedder import CropEmbedder
 from mos_model.proposer import Proposer
 from mos_model.router import TASKS
 from mos_model.strangers import StrangerTail
@@ -24,10 +24,10 @@ class ProposerGraph(nn.Module):
 
 
 class EmbedderGraph(nn.Module):
-    def __init__(self, embedder: Embedder, domain: int, live_routes: bool) -> None:
+    def __init__(self, embedder: CropEmbedder, domain: int, live_routes: bool) -> None:
         super().__init__()
         self.embedder, self.domain = embedder, domain
-        self.routes = None if live_routes else embedder.mixture.routes(domain)
+        self.routes = None if live_routes else embedder.routes(domain)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.embedder(pixels, self.domain, self.routes)
@@ -46,7 +46,7 @@ def describe(model: CompactModel, domain: int, runtime: Runtime, fingerprint: st
     config = model.config
     routes = {
         task: {"+".join(str(block + 1) for block in kept): gate for kept, gate in gates.items()}
-        for task, gates in zip(TASKS, model.embedder.mixture.routes(domain), strict=True)
+        for task, gates in zip(TASKS, model.embedder.routes(domain), strict=False)
     }
     return Manifest(
         runtime=runtime,

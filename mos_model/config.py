@@ -1,11 +1,17 @@
 """What a checkpoint must know besides its weights."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from mos_model.errors import MosError
 
 SOURCE = "source"
+COMPACT = "compact"
+OSNET = "osnet_x1_0"
+FEATURE_WIDTHS = {"resnet18": 512, "resnet50": 2048, OSNET: 512}
+
+Variant = Literal["snr", "baseline", "in", "ibn", "a-in", "a-sn"]
+"""SNR, and the five baselines of its supplement's Table 2."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,36 @@ class EmbedderConfig:
 
 
 @dataclass(frozen=True)
+class ConvConfig:
+    backbone: str
+    """A network's name and, after a dot, the tag of its published weights."""
+    crop_height: int = 256
+    crop_width: int = 128
+    variant: Variant = "snr"
+
+    def __post_init__(self) -> None:
+        if self.network not in FEATURE_WIDTHS or self.variant not in get_args(Variant):
+            raise ValueError(f"unknown backbone {self.backbone!r} or variant {self.variant!r}")
+
+    @property
+    def network(self) -> str:
+        return self.backbone.partition(".")[0]
+
+    @property
+    def dimensions(self) -> int:
+        return FEATURE_WIDTHS[self.network]
+
+
+AnyEmbedderConfig = EmbedderConfig | ConvConfig
+SNR_PRESETS = {
+    "resnet50-snr": ConvConfig("resnet50.a1_in1k"),
+    "osnet-snr": ConvConfig(OSNET),
+    "resnet18-snr": ConvConfig("resnet18.a1_in1k", 128, 64),
+}
+PRESETS = (COMPACT, *SNR_PRESETS)
+
+
+@dataclass(frozen=True)
 class ProposerConfig:
     backbone: str = "resnet18.a1_in1k"
     pyramid_width: int = 64
@@ -50,14 +86,14 @@ class ProposerConfig:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    preset: str = "compact"
+    preset: str = COMPACT
     domains: tuple[str, ...] = (SOURCE,)
     """In the order in which the model met them."""
     proposer: ProposerConfig = field(default_factory=ProposerConfig)
-    embedder: EmbedderConfig = field(default_factory=EmbedderConfig)
+    embedder: AnyEmbedderConfig = field(default_factory=EmbedderConfig)
 
     def __post_init__(self) -> None:
-        if self.preset != "compact":
+        if self.preset not in PRESETS:
             raise ValueError(f"unknown preset {self.preset!r}")
         if not self.domains or len(set(self.domains)) < len(self.domains):
             raise ValueError("domains must be one or more different names")
@@ -70,7 +106,10 @@ class ModelConfig:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "ModelConfig":
-        embedder = stored["embedder"] | {"mixture": MixtureConfig(**stored["embedder"]["mixture"])}
-        return cls(
-            stored["preset"], tuple(stored["domains"]), ProposerConfig(**stored["proposer"]), EmbedderConfig(**embedder)
-        )
+        fields = stored["embedder"]
+        embedder: AnyEmbedderConfig
+        if stored["preset"] in SNR_PRESETS:
+            embedder = ConvConfig(**fields)
+        else:
+            embedder = EmbedderConfig(**fields | {"mixture": MixtureConfig(**fields["mixture"])})
+        return cls(stored["preset"], tuple(stored["domains"]), ProposerConfig(**stored["proposer"]), embedder)

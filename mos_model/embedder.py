@@ -5,38 +5,27 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mos_model.config import EmbedderConfig
+from mos_model.crop_embedder import CropEmbedder, Features
 from mos_model.domain_norm import ColourNorm
 from mos_model.mixture import Mixture, Routes
 from mos_model.norm_aware import NormAwareEmbedding
 from mos_model.vit import Block, Tokeniser, TokenPool
 
-SAMPLE_VECTORS = 256
 ACCEPT_ALL = -1e4
 BLOCKS_PER_STAGE = 3
 
 
-class Embedder(nn.Module):
-    """Crops, as (n, crop_height, crop_width, 3) RGB bytes, to identity vectors and person logits.
-
-    The buffers are measured when training ends, and have one row per domain.
-    """
-
+class Embedder(CropEmbedder):
+    config: EmbedderConfig
     axes: Tensor
     """The principal axes that cut the identity embedding to `dimensions`."""
     threshold: Tensor
     """The person logit under which a crop is rejected."""
-    stranger_tail: Tensor
-    """The start and the spread of a `StrangerTail`, for a site that has too few pairs of its own."""
-    feature_mean: Tensor
-    feature_deviation: Tensor
-    """Of the identity mixture, before its normalisation."""
-    sample_features: Tensor
-    """Identity mixtures of random training crops: the source side of an adaptation."""
 
     def __init__(self, config: EmbedderConfig, domains: int) -> None:
-        super().__init__()
-        self.config = config
         width, pooled = config.width, 2 * config.width
+        super().__init__(pooled, domains)
+        self.config = config
         self.colour = ColourNorm()
         self.tokeniser = Tokeniser(config)
         self.trunk = nn.ModuleList(Block(width, config.heads, 1) for _ in range(config.trunk_blocks))
@@ -45,10 +34,15 @@ class Embedder(nn.Module):
         self.embedding = NormAwareEmbedding(pooled, domains)
         self.register_buffer("axes", torch.eye(config.dimensions, pooled).repeat(domains, 1, 1))
         self.register_buffer("threshold", torch.full((domains,), ACCEPT_ALL))
-        self.register_buffer("stranger_tail", torch.ones(domains, 2))
-        self.register_buffer("feature_mean", torch.zeros(domains, pooled))
-        self.register_buffer("feature_deviation", torch.ones(domains, pooled))
-        self.register_buffer("sample_features", torch.zeros(domains, SAMPLE_VECTORS, pooled))
+
+    def routes(self, domain: int) -> Routes:
+        return self.mixture.routes(domain)
+
+    def features(self, crops: Tensor, domain: int) -> Features:
+        return Features(self.mix(crops, domain, self.routes(domain))[1].float(), [])
+
+    def identity(self, pooled: Tensor, domain: int) -> Tensor:
+        return self.embedding.identity(pooled, domain)
 
     def mix(self, crops: Tensor, domain: int, routes: Routes | None) -> list[Tensor]:
         """The detection mixture and the identity mixture. Without `routes`, the router chooses for each crop."""
@@ -68,9 +62,8 @@ class Embedder(nn.Module):
         return maps
 
     def forward(self, crops: Tensor, domain: int, routes: Routes | None) -> tuple[Tensor, Tensor]:
-        """Unit vectors, (n, dimensions), and margins, (n,): a crop with a negative margin is not a person."""
         detection, identity = self.mix(crops, domain, routes)
-        projected = F.linear(self.embedding.identity(identity, domain), self.axes[domain])
+        projected = F.linear(self.identity(identity, domain), self.axes[domain])
         vectors = F.normalize(projected.float(), dim=1)  # a length that is off in the third digit reorders hits
         return vectors, self.embedding.person_logit(detection, domain) - self.threshold[domain]
 

@@ -41,8 +41,12 @@ def reading_checkpoint(path: Path) -> Iterator[dict[str, Any]]:
         raise MosError(f"{path} is not a whole MoS Search checkpoint ({cause}). Name another model.") from error
 
 
+def read_config(path: Path) -> ModelConfig:
+    with reading_checkpoint(path) as header:
+        return ModelConfig.from_dict(header["config"])
+
+
 def fingerprint(path: Path, domain: str | None = None) -> str:
     """Names the vectors that a checkpoint gives in a domain: it covers the weights, and with them the routes."""
-    with reading_checkpoint(path) as header:
-        number = ModelConfig.from_dict(header["config"]).domain_number(domain)
+    number = read_config(path).domain_number(domain)
     return hashlib.sha256(f"{sha256(path)}/{number}".encode()).hexdigest()[:32]

@@ -1,6 +1,6 @@
 """What a checkpoint stores beside its weights, measured when training ends, so that export needs no pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import astuple
 from functools import partial
@@ -12,16 +12,19 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from mos_model.compact import Ranges
+from mos_model.crop_embedder import SAMPLE_VECTORS, CropEmbedder
 from mos_model.devices import mixed_precision
-from mos_model.embedder import ACCEPT_ALL, SAMPLE_VECTORS, Embedder
+from mos_model.embedder import ACCEPT_ALL, Embedder
 from mos_model.resizing import resize
 from mos_model.strangers import StrangerTail
 from training.data.crop_batches import IdentityPool, draw_candidates
+from training.data.records import Crop, load
 from training.data.scene_batches import ScenePool
 
 PEOPLE, CROPS_EACH, SCENE_PEOPLE = 768, 3, 400
 PEOPLE_REJECTED = 0.005
 """A rejected person is never found, so the threshold gives way until it loses only this share of them."""
+SITE_CROPS = 1024
 BATCH = 64
 
 
@@ -43,30 +46,37 @@ def activation_ranges(module: nn.Module) -> Iterator[Ranges]:
 
 
 def calibrate(
-    embedder: Embedder, domain: int, identities: IdentityPool, scenes: ScenePool | None, rng: Generator
+    embedder: CropEmbedder, domain: int, identities: IdentityPool, scenes: ScenePool | None, rng: Generator
 ) -> Ranges:
     """Fill the embedder's buffers for a domain. Without `scenes` it was taught to reject nothing, so it accepts all."""
     crops, people = identities.draw(PEOPLE, CROPS_EACH, rng)
-    with activation_ranges(embedder) as ranges:
-        _, features = _mix(embedder, domain, crops)
-    embedder.feature_deviation[domain], embedder.feature_mean[domain] = torch.std_mean(features, 0)
-    embedder.sample_features[domain] = features[np.resize(rng.permutation(len(features)), SAMPLE_VECTORS)]
-
-    embedded = embedder.embedding.identity(features, domain)
-    embedder.axes[domain] = principal_axes(embedded, embedder.config.dimensions)
-    vectors = F.normalize(F.linear(embedded, embedder.axes[domain]), dim=1)
+    features, ranges = _measure_features(embedder, domain, crops, rng)
+    embedded = embedder.identity(features, domain)
+    if isinstance(embedder, Embedder):
+        embedder.axes[domain] = principal_axes(embedded, embedder.config.dimensions)
+        embedded = F.linear(embedded, embedder.axes[domain])
+        embedder.threshold[domain] = _threshold(embedder, domain, scenes, rng)
+    vectors = F.normalize(embedded, dim=1)
     # People of two data sets differ by their cameras too, which makes them easier than a site's strangers.
     strangers, origins = np.triu(people[:, None] != people), identities.origins[people]
     if (of_one_set := strangers & (origins[:, None] == origins)).any():
         strangers = of_one_set
     tail = StrangerTail.fit((vectors @ vectors.T).cpu().numpy()[strangers])
     embedder.stranger_tail[domain] = torch.tensor(astuple(tail))
-
-    embedder.threshold[domain] = ACCEPT_ALL
-    if scenes and (found := draw_candidates(scenes, SCENE_PEOPLE, True, rng)):
-        logits = embedder.embedding.person_logit(_mix(embedder, domain, found)[0], domain)
-        embedder.threshold[domain] = logits.quantile(PEOPLE_REJECTED).clamp(max=0)
     return ranges
+
+
+def calibrate_site(embedder: CropEmbedder, domain: int, source: int, site: list[Crop], rng: Generator) -> Ranges:
+    """For a domain without labels. What needs them is taken from the domain `source`, which is calibrated already."""
+    embedder.stranger_tail[domain] = embedder.stranger_tail[source]
+    if isinstance(embedder, Embedder):
+        embedder.axes[domain], embedder.threshold[domain] = embedder.axes[source], embedder.threshold[source]
+    crops = [load(site[row].source) for row in rng.permutation(len(site))[:SITE_CROPS]]
+    return _measure_features(embedder, domain, crops, rng)[1]
+
+
+def pooled_features(embedder: CropEmbedder, domain: int, crops: list[np.ndarray]) -> Tensor:
+    return _in_batches(embedder, crops, lambda batch: embedder.features(batch, domain).pooled)
 
 
 def principal_axes(rows: Tensor, count: int) -> Tensor:
@@ -75,10 +85,26 @@ def principal_axes(rows: Tensor, count: int) -> Tensor:
     return torch.linalg.eigh(rows.T @ rows).eigenvectors.flip(1)[:, :count].T.float()
 
 
-def _mix(embedder: Embedder, domain: int, crops: list[np.ndarray]) -> tuple[Tensor, Tensor]:
-    device, config, routes = embedder.axes.device, embedder.config, embedder.mixture.routes(domain)
+def _measure_features(
+    embedder: CropEmbedder, domain: int, crops: list[np.ndarray], rng: Generator
+) -> tuple[Tensor, Ranges]:
+    with activation_ranges(embedder) as ranges:
+        features = pooled_features(embedder, domain, crops)
+    embedder.feature_deviation[domain], embedder.feature_mean[domain] = torch.std_mean(features, 0)
+    embedder.sample_features[domain] = features[np.resize(rng.permutation(len(features)), SAMPLE_VECTORS)]
+    return features, ranges
+
+
+def _threshold(embedder: Embedder, domain: int, scenes: ScenePool | None, rng: Generator) -> float:
+    if not (scenes and (found := draw_candidates(scenes, SCENE_PEOPLE, True, rng))):
+        return ACCEPT_ALL
+    routes = embedder.routes(domain)
+    detection = _in_batches(embedder, found, lambda batch: embedder.mix(batch, domain, routes)[0])
+    return min(float(embedder.embedding.person_logit(detection, domain).quantile(PEOPLE_REJECTED)), 0)
+
+
+def _in_batches(embedder: CropEmbedder, crops: list[np.ndarray], compute: Callable[[Tensor], Tensor]) -> Tensor:
+    device, config = embedder.feature_mean.device, embedder.config
     pixels = torch.from_numpy(np.stack([resize(crop, config.crop_width, config.crop_height) for crop in crops]))
     with mixed_precision(device):
-        parts = [torch.stack(embedder.mix(batch.to(device), domain, routes)) for batch in pixels.split(BATCH)]
-    detection, identity = torch.cat(parts, 1).float()
-    return detection, identity
+        return torch.cat([compute(batch.to(device)) for batch in pixels.split(BATCH)]).float()

@@ -7,6 +7,7 @@ from mos_model import STARTER
 from mos_model.checkpoint import load_checkpoint
 from mos_model.compact import CompactModel, Half
 from mos_model.config import EmbedderConfig, MixtureConfig, ModelConfig
+from mos_model.embedder import Embedder
 from mos_model.errors import MosError
 from mos_model.header import find_checkpoint
 from training.data.crop_batches import IdentityPool
@@ -40,11 +41,16 @@ def starting_model(halves: list[Half], start: Path | None, plain: bool) -> Compa
     if "proposer" in halves:
         start_proposer(model.proposer)
     if "embedder" in halves:
-        start_embedder(model.embedder)
+        start_embedder(_embedder(model))
     for half in NEEDS.keys() - halves:
-        if STARTER.exists():
-            model.take(half, load_checkpoint(STARTER))
+        take_from_starter(model, half)
     return model
+
+
+def take_from_starter(model: CompactModel, half: Half) -> None:
+    """Until a starter has been trained, the half stays as it is."""
+    if STARTER.exists():
+        model.take(half, load_checkpoint(STARTER))
 
 
 def objectives_of(
@@ -57,9 +63,14 @@ def objectives_of(
         objectives["proposer"] = Proposing(model.proposer, scenes, batch or WINDOWS)
     if "embedder" in halves:
         domain = model.config.domain_number(None)
-        embedding = Embedding(model.embedder, domain, IdentityPool(data), scenes, batch or CROPS)
-        objectives[f"embedder/{model.config.domains[domain]}"] = embedding
+        embedding = Embedding(_embedder(model), domain, IdentityPool(data), scenes, batch or CROPS)
+        objectives[model.ranges_key(domain)] = embedding
     return objectives
+
+
+def _embedder(model: CompactModel) -> Embedder:
+    assert isinstance(model.embedder, Embedder)
+    return model.embedder
 
 
 def _has_boxes(data: list[DataSet]) -> bool:

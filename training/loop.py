@@ -4,13 +4,13 @@ import json
 import math
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from mos_model.devices import half_precision, mixed_precision
@@ -35,10 +35,19 @@ def rate_factor(step: int, steps: int) -> float:
     return LAST_RATE + (1 - LAST_RATE) * (1 + math.cos(math.pi * (step - rise) / (steps - rise))) / 2
 
 
-def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Path, device: torch.device) -> None:
+def fit(
+    objectives: Sequence[Objective[Any]],
+    steps: int,
+    seed: int,
+    folder: Path,
+    device: torch.device,
+    schedule: Callable[[int, int], float] = rate_factor,
+    deadline: float = math.inf,
+) -> None:
     """Train until `steps`, carrying on from the state in `folder` if there is one.
 
     Each step's randomness comes from the seed and the step's number, so a resumed run equals an unbroken one.
+    A run that would pass `deadline`, on the monotonic clock, skips steps evenly, and so still ends its `schedule`.
     """
     trained = nn.ModuleList(objectives).to(device).train()
     optimiser = torch.optim.AdamW([g for o in objectives for g in o.parameter_groups() if g["params"]], fused=True)
@@ -48,18 +57,21 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
     done = restore_state(state, trained, optimiser, scaler) if state.exists() else 0
     log.keep_until(done)
 
-    saved = time.monotonic()
+    first, started = done, time.monotonic()
+    saved = started
     bar = tqdm(total=max(steps, done), initial=done, unit="step", desc="Training", mininterval=1, smoothing=0.05)
     with bar:
-        for step, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
+        for count, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
+            step, losses = done, dict[str, Tensor]()
             torch.manual_seed(seed * 1_000_003 + step)
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-                group["lr"] = peak * rate_factor(step, steps)
+                group["lr"] = peak * schedule(step, steps)
             for objective, batch in zip(objectives, batches, strict=True):
                 with mixed_precision(device):
-                    losses = objective.losses(batch, step / steps)
-                log.add(step, {name: loss.item() for name, loss in losses.items()})
-                scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+                    own = objective.losses(batch, step / steps)
+                scaler.scale(torch.stack(list(own.values())).sum()).backward()
+                losses |= own
+            log.add(step, losses)
             scaler.unscale_(optimiser)
             for objective in objectives:
                 nn.utils.clip_grad_norm_(objective.parameters(), GRADIENT_NORM, foreach=True)
@@ -67,13 +79,16 @@ def fit(objectives: Sequence[Objective[Any]], steps: int, seed: int, folder: Pat
             scaler.update()
             optimiser.zero_grad()
 
-            done = step + 1
-            bar.update()
-            if done % LOG_EVERY == 0 or done == steps:
+            spent = (time.monotonic() - started) / max(deadline - started, 1e-9)
+            done = max(step + 1, first + int((steps - first) * min(spent, 1)))
+            bar.update(done - step)
+            if (count + 1) % LOG_EVERY == 0 or done == steps:
                 bar.set_postfix(log.write(done, [objective.notes() for objective in objectives]), refresh=False)
             if time.monotonic() - saved > SAVE_EVERY_S or done == steps:
                 save_state(state, done, trained, optimiser, scaler)
                 saved = time.monotonic()
+            if done == steps:
+                break
     trained.eval()
 
 
@@ -90,8 +105,9 @@ class _Log:
         with replacing(self.path) as partial:
             partial.write_text("".join(x for x in lines if x.endswith("\n") and json.loads(x)["step"] <= step))
 
-    def add(self, step: int, losses: dict[str, float]) -> None:
-        for name, value in losses.items():
+    def add(self, step: int, losses: dict[str, Tensor]) -> None:
+        """Reads them all at once, since each reading waits for a GPU."""
+        for name, value in zip(losses, torch.stack(list(losses.values())).tolist(), strict=True):
             if not math.isfinite(value):
                 raise MosError(f"The {name} loss is {value} at step {step + 1}. Check the labels, or change --seed.")
             self.pending[name].append(value)

@@ -1,11 +1,18 @@
 """Starting a model from its published backbones, which are downloaded on first use."""
 
+import logging
+import pickle
 import re
+from pathlib import Path
 
 import timm
 import torch
-from torch import nn
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
 
+from mos_model.config import OSNET
+from mos_model.conv_embedder import ConvEmbedder
 from mos_model.embedder import Embedder
 from mos_model.errors import MosError
 from mos_model.proposer import Proposer
@@ -20,6 +27,31 @@ BLOCK_NAMES = {
     "mlp.fc2": "mlp_out",
     "ls2.gamma": "mlp_scale",
 }
+RESNET_NAMES = {r"^conv1": "stem.0", r"^bn1": "stem.1"} | {rf"^layer{n + 1}": f"stages.{n}" for n in range(4)}
+OSNET_NAMES = {
+    r"^conv1": "stem",
+    r"^conv2\.2\.0": "transitions.0",
+    r"^conv3\.2\.0": "transitions.1",
+    r"^conv5": "transitions.2",
+    r"^fc": "head",
+    **{rf"^conv{n + 2}": f"stages.{n}" for n in range(3)},
+    r"conv2a": "conv2a.0",
+    **{f"conv2{letter}": f"streams.{n}" for n, letter in enumerate("abcd")},
+    r"(streams\.\d\.\d)\.conv1": r"\1.0",
+    r"(streams\.\d\.\d)\.conv2": r"\1.1",
+    r"(streams\.\d\.\d)\.bn": r"\1.2",
+    r"conv1": "narrow",
+    r"conv3": "widen",
+    r"downsample": "shortcut",
+    r"\.(conv|fc1)\.": ".0.",
+    r"\.bn\.": ".1.",
+    r"\.fc2\.": ".2.",
+}
+"""From the names in Torchreid's files to ours: each pattern in turn."""
+UNREADABLE = (OSError, SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError)
+NOT_PUBLISHED = ("blend", "num_batches_tracked")
+
+log = logging.getLogger(__name__)
 
 
 def _download(name: str, **options: object) -> nn.Module:
@@ -51,3 +83,33 @@ def start_embedder(embedder: Embedder) -> None:
         weights = net.get_submodule(f"blocks.{number}").state_dict()
         block.load_state_dict({names.sub(lambda m: BLOCK_NAMES[m[0]], name): w for name, w in weights.items()})
     embedder.mixture.pool.get_submodule("norm.layers.0").load_state_dict(net.get_submodule("norm").state_dict())
+
+
+def start_backbone(embedder: ConvEmbedder, file: Path | None) -> None:
+    """From a `file` of weights, else from timm's. Layers that replace a batch norm take what they can of it."""
+    config = embedder.config
+    if config.network == OSNET and not file:
+        log.info("OSNet starts from random weights. --weights takes a file of its authors' ImageNet weights.")
+        return
+    published = {}
+    for name, tensor in (_read(file) if file else _download(config.backbone).state_dict()).items():
+        name = name.removeprefix("module.")
+        for pattern, ours in (OSNET_NAMES if config.network == OSNET else RESNET_NAMES).items():
+            name = re.sub(pattern, ours, name)
+        published[name] = tensor
+    own = {name: tensor for name, tensor in embedder.backbone.state_dict().items() if not name.endswith(NOT_PUBLISHED)}
+    if any(getattr(published.get(name), "shape", None) != tensor.shape for name, tensor in own.items()):
+        raise MosError(f"{file} does not hold the weights of {config.network}. Name another file with --weights.")
+    for name, tensor in own.items():
+        tensor.copy_(published[name])
+
+
+def _read(file: Path) -> dict[str, Tensor]:
+    """Of a PyTorch file, only tensors and plain values are unpickled."""
+    try:
+        if file.suffix == ".safetensors":
+            return load_file(file)
+        stored = torch.load(file, "cpu", weights_only=True)
+        return {str(name): tensor for name, tensor in stored.get("state_dict", stored).items()}
+    except UNREADABLE as error:
+        raise MosError(f"{file} is not a file of weights. Give --weights a .safetensors or .pth file.") from error

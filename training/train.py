@@ -1,30 +1,58 @@
 """Train a model on labelled data. The same command resumes a run that was stopped."""
 
 import argparse
+import math
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
 
-from mos_model.command import add_device, positive_int, run, say
+from mos_model.command import add_device, positive_float, positive_int, run, say
+from mos_model.config import COMPACT, PRESETS, Variant
+from mos_model.errors import MosError
+from mos_model.header import CHECKPOINT_NAME, find_checkpoint, read_config
+
+if TYPE_CHECKING:
+    import torch
+
+    from mos_model.compact import CompactModel
+    from training.objectives.base import Objective
 
 DEFAULT_STEPS = 2000
+FREE_OPTIONS = ("out", "device", "minutes")
+"""A resumed run may change these."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    args = parse(argv)
+    return run(lambda: train(args, deadline(args.minutes)))
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m training.train", description=__doc__)
-    parser.add_argument("--preset", choices=["compact"], default="compact")
-    parser.add_argument("--data", nargs="+", type=Path, required=True, metavar="PATH", help="data sets or clips")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--steps", type=positive_int, default=DEFAULT_STEPS, metavar="N", help=f"({DEFAULT_STEPS})")
-    parser.add_argument("--batch", type=positive_int, metavar="N", help="crops (64) or scene windows (16) in a step")
-    parser.add_argument("--seed", type=_seed, default=0, metavar="N")
-    parser.add_argument("--only", choices=["proposer", "embedder"], help="train one half (all that the data can teach)")
+    add = parser.add_argument
+    add("--preset", choices=PRESETS, help=f"(that of --model, else {COMPACT})")
+    add("--data", nargs="+", type=Path, required=True, metavar="PATH", help="data sets or clips")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--steps", type=positive_int, metavar="N", help=f"({DEFAULT_STEPS}; for an SNR preset, 280 epochs)")
+    add("--batch", type=positive_int, metavar="N", help="crops (64; for an SNR preset, 96) or scene windows (16)")
+    add("--only", choices=["proposer", "embedder"], help="train one half (all that the data can teach)")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--model", type=Path, metavar="PATH", help="a checkpoint to start from (the backbones)")
     start.add_argument("--plain-head", action="store_true", help="no mixture: the baseline that MoS is compared with")
+    add_shared_options(parser)
+    return parser.parse_args(argv)
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    """Those that `training.adapt` has too."""
+    add = parser.add_argument
+    add("--variant", choices=get_args(Variant), help="for an SNR preset: SNR itself, or one of its baselines (snr)")
+    add("--weights", type=Path, metavar="FILE", help="for an SNR preset: its backbone's first weights (ImageNet's)")
+    add("--minutes", type=positive_float, metavar="N", help="skip steps to end in this time (no limit)")
+    add("--seed", type=_seed, default=0, metavar="N")
     add_device(parser)
-    args = parser.parse_args(argv)
-    return run(lambda: _train(args))
 
 
 def _seed(text: str) -> int:
@@ -33,39 +61,86 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-def _train(args: argparse.Namespace) -> int:
-    import numpy as np
+def deadline(minutes: float | None) -> float:
+    return time.monotonic() + 60 * (minutes or math.inf)
+
+
+def settings_of(args: argparse.Namespace) -> dict[str, Any]:
+    """What a run must be asked again, to resume."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return str(value.resolve()) if isinstance(value, Path) else value
+
+    return {name.replace("_", "-"): plain(value) for name, value in vars(args).items() if name not in FREE_OPTIONS}
+
+
+def place(device: "torch.device") -> str:
+    return "CUDA" if device.type == "cuda" else "the CPU"
+
+
+def train(args: argparse.Namespace, end: float) -> int:
+    """`end` is a deadline on the monotonic clock."""
     import torch
 
-    from mos_model.checkpoint import save_checkpoint
     from mos_model.devices import torch_device
-    from mos_model.header import CHECKPOINT_NAME
-    from training import compact
+    from training import compact, snr
     from training.data.recognise import read_data
-    from training.loop import fit
+    from training.loop import fit, rate_factor
+    from training.objectives.generalising import halving_rate
     from training.runs import claim
 
     device = torch_device(args.device)
     data = [part for path in args.data for part in read_data(path)]
+    _settle(args)
     halves = compact.halves_to_train(data, args.only)
-    settings = {name: getattr(args, name) for name in ("preset", "steps", "batch", "seed", "only")} | {
-        "data": [str(path.resolve()) for path in args.data],
-        "model": args.model and str(args.model.resolve()),
-        "plain-head": args.plain_head,
-    }
-    with claim(args.out, settings):
+    with claim(args.out, settings_of(args)):
         torch.manual_seed(args.seed)
-        model = compact.starting_model(halves, args.model, args.plain_head)
-        objectives = compact.objectives_of(model, halves, data, args.batch)
-        say(f"Training the {' and the '.join(halves)} on {'CUDA' if device.type == 'cuda' else 'the CPU'}.")
-        fit(list(objectives.values()), args.steps, args.seed, args.out, device)
-        say("Measuring what the checkpoint stores beside its weights.")
-        with torch.no_grad():
-            for name, objective in objectives.items():
-                model.activation_ranges[name] = objective.finish(np.random.default_rng(args.seed))
-        save_checkpoint(model, args.out / CHECKPOINT_NAME)
-    say(f"Saved {args.out / CHECKPOINT_NAME}. Use it with --model {args.out}.")
+        if args.preset == COMPACT:
+            model = compact.starting_model(halves, args.model, args.plain_head)
+            objectives = compact.objectives_of(model, halves, data, args.batch)
+            steps, schedule = args.steps, rate_factor
+        else:
+            model = snr.starting_model(args.preset, args.variant or "snr", args.weights, args.model)
+            objective = snr.objective_of(model, data, args.batch)
+            objectives = {model.ranges_key(objective.domain): objective}
+            steps, schedule = args.steps or objective.full_steps(), halving_rate
+        say(f"Training the {' and the '.join(halves)} on {place(device)}.")
+        fit(list(objectives.values()), steps, args.seed, args.out, device, schedule, end)
+        conclude(model, objectives, args.seed, args.out)
     return 0
+
+
+def _settle(args: argparse.Namespace) -> None:
+    """Fill in the options that depend on the preset, and refuse those that do not go with it."""
+    own = read_config(find_checkpoint(args.model)).preset if args.model else None
+    args.preset = args.preset or own or COMPACT
+    if own and own != args.preset:
+        raise MosError(f"{args.model} is of the preset {own}, not {args.preset}. Leave out --preset or --model.")
+    if (args.variant or args.weights) and (own or args.preset == COMPACT):
+        raise MosError("--variant and --weights are for a new model of an SNR preset. Name one with --preset alone.")
+    if args.preset == COMPACT:
+        args.steps = args.steps or DEFAULT_STEPS
+    elif args.plain_head or args.only == "proposer":
+        raise MosError(f"--plain-head and --only proposer are for the preset {COMPACT}. Leave them out.")
+    else:
+        args.only = "embedder"
+
+
+def conclude(model: "CompactModel", objectives: Mapping[str, "Objective[Any]"], seed: int, out: Path) -> None:
+    """`objectives` are named as the checkpoint keeps their activation ranges."""
+    import numpy as np
+    import torch
+
+    from mos_model.checkpoint import save_checkpoint
+
+    say("Measuring what the checkpoint stores beside its weights.")
+    with torch.no_grad():
+        for name, objective in objectives.items():
+            model.activation_ranges[name] = objective.finish(np.random.default_rng(seed))
+    save_checkpoint(model, out / CHECKPOINT_NAME)
+    say(f"Saved {out / CHECKPOINT_NAME}. Use it with --model {out}.")
 
 
 if __name__ == "__main__":

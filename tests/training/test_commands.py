@@ -10,23 +10,15 @@ from mos_model.checkpoint import load_checkpoint
 from mos_model.embedder import ACCEPT_ALL
 from tests.small_model import saved, small_model
 from tests.training.data.drawing import save
+from tests.training.figures import PEOPLE, call, changed, figure, write_crops
 from training import calibration, evaluate, loop, pack, train
 from training.objectives.embedding import Embedding
-
-PEOPLE = 6
-
-
-def figure(person, rng):
-    colours = np.random.default_rng(person).integers(0, 256, (2, 1, 3))
-    return (colours.repeat(16, 0).repeat(16, 1) + rng.normal(0, 20, (32, 16, 3))).clip(0, 255).astype(np.uint8)
 
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("work"), np.random.default_rng(0)
-    for split in ("bounding_box_train", "query", "bounding_box_test"):
-        for person, shot in np.ndindex(PEOPLE, 4):
-            save(folder / f"crops/{split}/{person + 1:04}_c{shot % 2 + 1}_{shot}.png", figure(person, rng))
+    write_crops(folder / "crops", rng)
     (folder / "scenes/labels").mkdir(parents=True)
     for n in range(4):
         scene = np.full((64, 128, 3), 90, np.uint8)
@@ -42,18 +34,9 @@ def _measure_little(monkeypatch):
     monkeypatch.setattr(calibration, "SCENE_PEOPLE", 20)
 
 
-def call(command, *arguments):
-    return command.main(list(map(str, arguments)))
-
-
 def run(work, out, *data, steps=2, more=()):
     start = "--model", work / "start.safetensors", "--device", "cpu"
     return call(train, "--data", *(work / name for name in data), "--out", out, "--steps", steps, *start, *more)
-
-
-def changed(before, after):
-    old, new = before.state_dict(), after.state_dict()
-    return {name for name in old if not torch.equal(old[name], new[name])}
 
 
 def test_crops_and_boxes_train_both_halves_and_both_mixtures(work, tmp_path):

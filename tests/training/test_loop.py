@@ -1,5 +1,6 @@
 import json
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -68,6 +69,15 @@ def test_training_lowers_the_loss_and_logs_its_means(tmp_path):
         {"step": end, "error": pytest.approx(np.mean(line.history[start:end]), abs=1e-4), "kind": "line"}
         for start, end in pairwise([*range(0, 32, 5), 32])
     ]
+
+
+def test_a_run_with_a_deadline_skips_steps_and_ends_its_schedule(tmp_path, monkeypatch):
+    line, scheduled = Line(), []
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: len(line.history)))  # a second for each step
+    for _ in range(2):
+        loop.fit([line], 100, 0, tmp_path, torch.device("cpu"), lambda step, _: scheduled.append(step) or 1, deadline=4)
+    assert scheduled == [0, 25, 50, 75]
+    assert [entry["step"] for entry in log_of(tmp_path)] == [100]
 
 
 def test_the_seed_decides_the_run(tmp_path):

@@ -24,6 +24,8 @@ def test_the_loss_equals_a_search_through_every_triplet(seed):
     ]
     loss = batch_hard_triplet(torch.tensor(features), torch.tensor(people))
     assert loss.item() == pytest.approx(np.log1p(np.exp(worst)).mean())
+    hinged = batch_hard_triplet(torch.tensor(features), torch.tensor(people), margin=0.3)
+    assert hinged.item() == pytest.approx(np.mean([max(gap + 0.3, 0) for gap in worst]))
 
 
 @pytest.mark.parametrize(("people", "expected"), [([0, 0, 1, 1], math.log(2)), ([3, 3, 3, 3], 0)])
