@@ -1,9 +1,9 @@
-"""Score a model on labelled data: crops by the Market protocol, scenes by detection and person search."""
+"""Score a model on labelled data: crops by their set's protocol, scenes by detection and person search."""
 
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from export.bundle import Bundle
@@ -12,8 +12,12 @@ from mos_model import STARTER
 from mos_model.command import Device, add_device, printable, run, say
 from mos_model.errors import MosError
 from mos_model.header import find_checkpoint
+from training.crop_scoring import score_crops
 from training.data.recognise import read_data
-from training.scoring import score
+from training.data.records import DataSet
+from training.scoring import score_scenes
+
+STAND_IN = "a stand-in for night footage and not an infrared result"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     explanation = "a bundle, checkpoint or training folder (the starter)"
     parser.add_argument("--model", type=Path, default=STARTER, metavar="PATH", help=explanation)
     parser.add_argument("--live-routes", action="store_true", help="let the router choose for each crop")
+    explanation = "for crops: also score with each camera's mean and deviation removed"
+    parser.add_argument("--per-camera", action="store_true", help=explanation)
+    explanation = f"for crops: colour queries against a grey gallery, {STAND_IN}"
+    parser.add_argument("--grey-gallery", action="store_true", help=explanation)
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
     add_device(parser)
     args = parser.parse_args(argv)
@@ -32,12 +40,28 @@ def _evaluate(args: argparse.Namespace) -> int:
     bundle = _open(args.model, args.device, args.live_routes)
     running_on = bundle.running_on()
     data = read_data(args.data)
+    if (args.per_camera or args.grey_gallery) and (scenes := next((part for part in data if part.scenes), None)):
+        raise MosError(f"{scenes.path} holds scenes. --per-camera and --grey-gallery are for sets of crops.")
     say(f"Running {running_on}.")
     for part in data:
-        scores = {name: n if isinstance(n, int) else round(100 * n, 2) for name, n in score(bundle, part).items()}
-        text = f"{part.path}: " + ", ".join(f"{name} {value}" for name, value in scores.items())
-        print(json.dumps({"data": str(part.path)} | scores) if args.json else printable(text), flush=True)
+        for conditions, scores in _score(bundle, part, args):
+            figures = {name: n if isinstance(n, int) else round(100 * n, 2) for name, n in scores.items()}
+            title = f"{part.path} ({'; '.join(conditions.values())})" if conditions else part.path
+            text = printable(f"{title}: " + ", ".join(f"{name} {value}" for name, value in figures.items()))
+            print(json.dumps({"data": str(part.path)} | conditions | figures) if args.json else text, flush=True)
     return 0
+
+
+def _score(
+    bundle: Bundle, data: DataSet, args: argparse.Namespace
+) -> Iterator[tuple[dict[str, str], dict[str, float]]]:
+    """Each line's conditions, and its scores."""
+    if data.scenes:
+        yield {}, score_scenes(bundle, data.scenes)
+        return
+    for result in score_crops(bundle, data, args.per_camera, args.grey_gallery):
+        conditions = {"protocol": result.protocol, "statistics": "per-camera" if result.per_camera else "raw"}
+        yield conditions | ({"note": f"grey gallery, {STAND_IN}"} if args.grey_gallery else {}), result.scores
 
 
 def _open(model: Path, device: Device, live_routes: bool) -> Bundle:

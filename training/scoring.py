@@ -1,17 +1,14 @@
-"""Running a bundle over a data set, and scoring what it answers."""
+"""Running a bundle over labelled scenes, and scoring what it answers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 from tqdm import tqdm
 
-from export.bundle import GPU_BATCH, Bundle
+from export.bundle import Bundle
 from mos_model import boxes
-from mos_model.errors import MosError
-from training.data.records import UNKNOWN, Crop, DataSet, Scene, load
+from training.data.records import UNKNOWN, Scene, load
 from training.metrics.detection import detection_scores, heeded, tall_recall
-from training.metrics.retrieval import market_scores
 from training.metrics.search import SearchQuery, search_scores
 
 SCENE_EVERY_S = 0.5
@@ -19,25 +16,6 @@ QUERIES_PER_PERSON = 4
 NEAR_QUERY_S = 2.0
 """In a sequence, scenes this close to a query's own are near duplicates of it, and are not searched."""
 SMALLEST_QUERY = 40
-
-
-def score(bundle: Bundle, data: DataSet) -> dict[str, float]:
-    """Shares from 0 to 1, and counts as integers."""
-    if data.scenes:
-        return _score_scenes(bundle, _thinned(data.scenes))
-    if not (data.query and data.gallery):
-        raise MosError(f"{data.path} has no queries and gallery to score. Name a data set with its test split.")
-    return market_scores(*_embed(bundle, data.query), *_embed(bundle, data.gallery))
-
-
-def _embed(bundle: Bundle, crops: Sequence[Crop]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Vectors, people and cameras."""
-    vectors = []
-    with tqdm(total=len(crops), unit="crop", desc="Embedding", mininterval=1, leave=False) as bar:
-        for start in range(0, len(crops), GPU_BATCH):
-            vectors.append(bundle.embed([load(crop.source) for crop in crops[start : start + GPU_BATCH]])[0])
-            bar.update(len(vectors[-1]))
-    return np.concatenate(vectors), np.array([c.person for c in crops]), np.array([c.camera for c in crops])
 
 
 def _thinned(scenes: list[Scene]) -> list[Scene]:
@@ -48,7 +26,9 @@ def _thinned(scenes: list[Scene]) -> list[Scene]:
     return list(firsts.values())
 
 
-def _score_scenes(bundle: Bundle, scenes: list[Scene]) -> dict[str, float]:
+def score_scenes(bundle: Bundle, scenes: list[Scene]) -> dict[str, float]:
+    """Shares from 0 to 1, and counts as integers."""
+    scenes = _thinned(scenes)
     found, confidences, vectors, heights = [], [], [], []
     for scene in tqdm(scenes, unit="scene", desc="Searching", mininterval=1, leave=False):
         pixels = load(scene.source)

@@ -41,12 +41,12 @@ def _train(args: argparse.Namespace) -> int:
     from mos_model.devices import torch_device
     from mos_model.header import CHECKPOINT_NAME
     from training import compact
-    from training.data.recognise import read_data
+    from training.data.recognise import read_training_data
     from training.loop import fit
     from training.runs import claim
 
     device = torch_device(args.device)
-    data = [part for path in args.data for part in read_data(path)]
+    data = read_training_data(args.data)
     halves = compact.halves_to_train(data, args.only)
     settings = {name: getattr(args, name) for name in ("preset", "steps", "batch", "seed", "only")} | {
         "data": [str(path.resolve()) for path in args.data],

@@ -1,14 +1,31 @@
 """Telling a data set's kind from its folder."""
 
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
+from mos_model.command import printable
 from mos_model.errors import MosError
 from training.data.box_sets import read_voc, read_yolo
 from training.data.crop_sets import read_cuhk01, read_cuhk03, read_market
 from training.data.mot import read_mot
 from training.data.records import DataSet
+from training.data.small_sets import read_grid, read_ilids, read_prid, read_viper
 
-READERS = (read_mot, read_market, read_voc, read_yolo, read_cuhk01, read_cuhk03)
+READERS = (
+    read_mot,
+    read_market,
+    read_voc,
+    read_yolo,
+    read_viper,
+    read_prid,
+    read_grid,
+    read_ilids,
+    read_cuhk01,
+    read_cuhk03,
+)
+
+log = logging.getLogger(__name__)
 
 
 def read_data(path: Path) -> list[DataSet]:
@@ -21,6 +38,21 @@ def read_data(path: Path) -> list[DataSet]:
     if found := [data for child in children if (data := _recognise(child))]:
         return found
     raise MosError(f"{path} is not a data set in a known layout: Market-1501, CUHK01, CUHK03, YOLO, VOC or MOT.")
+
+
+def read_training_data(paths: Sequence[Path]) -> list[DataSet]:
+    """Each data set once. A test-only set is refused, or left out if it lies in a folder beside sets that train."""
+    sources: dict[Path, DataSet] = {}
+    for path in paths:
+        found = read_data(path)
+        if all(data.test_only for data in found):
+            raise MosError(f"{path} is for testing only, and has no training split. Leave it out.")
+        for data in found:
+            if data.test_only:
+                log.info("Leaving out %s, which is for testing only.", printable(str(data.path)))
+            else:
+                sources.setdefault(data.path.resolve(), data)
+    return list(sources.values())
 
 
 def _recognise(path: Path) -> DataSet | None:

@@ -1,5 +1,6 @@
 """What every reader returns."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from mos_model.boxes import no_boxes
 from mos_model.errors import MosError
 
 UNKNOWN = -1
-"""The identity of a person who has none, and of a distractor: never a match."""
+"""The identity of a person who has none, and of a distractor: never a match. Also a camera that is not known."""
 
 
 def load(source: Path | bytes) -> np.ndarray:
@@ -23,6 +24,15 @@ def load(source: Path | bytes) -> np.ndarray:
 
 def pictures_in(folder: Path, pattern: str = "*") -> list[Path]:
     return sorted(p for p in folder.glob(pattern) if p.suffix.lower() in PICTURE_SUFFIXES and p.name[0] != ".")
+
+
+def named_pictures(folder: Path, name: str, example: str) -> list[tuple[Path, list[int]]]:
+    """Each picture, with the numbers that the pattern `name` finds in its stem. Empty if it fits none of them."""
+    matches = {path: re.fullmatch(name, path.stem) for path in pictures_in(folder)}
+    named = [(path, [int(number) for number in match.groups()]) for path, match in matches.items() if match]
+    if named and (stray := next((path for path, match in matches.items() if not match), None)):
+        raise MosError(f"{stray} is not named like {example}, as the crops beside it are. Rename or remove it.")
+    return named
 
 
 def numbers_in(path: Path, separator: str | None, columns: int) -> Iterator[list[float]]:
@@ -63,6 +73,22 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class Split:
+    query: list[Crop]
+    gallery: list[Crop]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """A way to score a set of crops: the mean over its splits."""
+
+    name: str
+    splits: list[Split]
+    infrared: bool = False
+    """Scored by the rules of SYSU-MM01, and not by those of Market-1501."""
+
+
+@dataclass(frozen=True)
 class DataSet:
     """Identities and cameras are numbered within one data set."""
 
@@ -71,3 +97,9 @@ class DataSet:
     query: list[Crop] = field(default_factory=list)
     gallery: list[Crop] = field(default_factory=list)
     scenes: list[Scene] = field(default_factory=list)
+    protocols: list[Protocol] = field(default_factory=list)
+    """Their splits are drawn from `query` and `gallery`. With none, all of the one searches all of the other."""
+
+    @property
+    def test_only(self) -> bool:
+        return bool(self.query or self.gallery) and not self.train

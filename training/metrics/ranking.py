@@ -28,12 +28,12 @@ def judge(scores: np.ndarray, true: np.ndarray, present: int) -> Ranking:
     return Ranking(float((right / (right + wrong)).sum() / present), int(wrong[-1]) + 1)
 
 
-def summarise(rankings: Sequence[Ranking], asked: int) -> dict[str, float]:
+def summarise(rankings: Sequence[Ranking], asked: int, ranks: Sequence[int] = TOP_RANKS) -> dict[str, float]:
     """Means over the `queries` that have a ranking. The rest of those `asked` were `skipped`."""
     count = max(len(rankings), 1)
     return {
         "mAP": sum(ranking.average_precision for ranking in rankings) / count,
-        **{f"top{k}": sum(ranking.first_rank <= k for ranking in rankings) / count for k in TOP_RANKS},
+        **{f"top{k}": sum(ranking.first_rank <= k for ranking in rankings) / count for k in ranks},
         "queries": len(rankings),
         "skipped": asked - len(rankings),
     }

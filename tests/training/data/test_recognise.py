@@ -2,7 +2,7 @@ import pytest
 
 from mos_model.errors import MosError
 from tests.training.data.drawing import save, write
-from training.data.recognise import read_data
+from training.data.recognise import read_data, read_training_data
 
 
 def test_each_layout_is_recognised_when_named_and_when_directly_under_the_folder(tmp_path):
@@ -31,3 +31,14 @@ def test_anything_else_is_refused(tmp_path, name, message):
     save(tmp_path / "a.jpg")
     with pytest.raises(MosError, match=message):
         read_data(tmp_path / name)
+
+
+def test_training_takes_each_source_once_and_no_test_only_set(tmp_path, caplog):
+    for picture in ("a/0001001.png", "b/0001_00.jpg", "viper/cam_a/001_0.bmp", "viper/cam_b/001_90.bmp"):
+        save(tmp_path / picture)
+    with caplog.at_level("INFO", "training"):
+        found = read_training_data([tmp_path / "b", tmp_path, tmp_path / "b/../a"])
+    assert [data.path.name for data in found] == ["b", "a"]
+    assert "viper, which is for testing only" in caplog.text
+    with pytest.raises(MosError, match="viper is for testing only"):
+        read_training_data([tmp_path / "a", tmp_path / "viper"])

@@ -30,20 +30,20 @@ def test_scores_equal_the_protocol_written_out(seed, queries, crops):
         ]
         if present := sum(true for _, true in entries):
             answers.append((entries, present))
-    assert market_scores(*query, *gallery) == pytest.approx(query_scores(answers, queries))
+    assert market_scores(query, gallery) == pytest.approx(query_scores(answers, queries))
 
 
 def test_a_worked_example():
     query = np.ones((2, 1)), np.array([7, 8]), np.array([1, 1])
     gallery = np.array([[5], [4], [3], [2], [1]]), np.array([7, UNKNOWN, 7, 8, 7]), np.array([1, 1, 2, 1, 3])
     expected = {"mAP": (1 / 2 + 2 / 4) / 2, "top1": 0, "top5": 1, "top10": 1, "queries": 1, "skipped": 1}
-    assert market_scores(*query, *gallery) == expected
+    assert market_scores(query, gallery) == expected
 
 
 @pytest.mark.parametrize("value", [1.0, np.nan])
 def test_a_collapsed_model_gains_nothing_from_the_gallerys_order(value):
     vectors, people = np.full((20, 1), value), np.arange(20)
-    scores = market_scores(vectors[:1], people[:1], np.zeros(1), vectors, people, np.ones(20))
+    scores = market_scores((vectors[:1], people[:1], np.zeros(1)), (vectors, people, np.ones(20)))
     assert (scores["mAP"], scores["top10"]) == (1 / 20, 0)
 
 
@@ -52,7 +52,7 @@ def test_no_matrix_of_every_query_against_every_crop_is_held():
     crops = random_crops(np.random.default_rng(0), count)
     tracemalloc.start()
     try:
-        market_scores(*crops, *crops)
+        market_scores(crops, crops)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

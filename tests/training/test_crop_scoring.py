@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+
+from mos_model.errors import MosError
+from tests.training.data.drawing import save, write
+from training import evaluate
+from training.crop_scoring import score_crops
+from training.data.recognise import read_data
+from training.data.records import Crop, DataSet, Protocol, Split, load
+
+PEOPLE = 12
+
+
+class Pixels:
+    """A bundle whose vector is the crop itself."""
+
+    def __init__(self):
+        self.seen = []
+
+    def running_on(self):
+        return "pixels"
+
+    def embed(self, crops):
+        self.seen += crops
+        return np.array([unit(crop) for crop in crops]), np.zeros(len(crops))
+
+
+def unit(pixels):
+    return pixels.ravel() / np.linalg.norm(pixels)
+
+
+def write_viper(folder, noise=0, cast=0):
+    """The first camera adds one pattern of strength `cast` to all its crops, and the second adds `noise`."""
+    rng = np.random.default_rng(0)
+    pattern = cast * rng.integers(2, size=(4, 2, 3))
+    for person, look in enumerate(rng.integers(0, 40, (PEOPLE, 4, 2, 3))):
+        save(folder / f"cam_a/{person:03}_0.png", (look + pattern).astype(np.uint8))
+        save(folder / f"cam_b/{person:03}_90.png", (look + noise * rng.random(look.shape)).astype(np.uint8))
+    return read_data(folder)[0]
+
+
+def test_the_score_is_the_mean_over_the_splits_and_each_crop_is_embedded_once(tmp_path):
+    data, bundle = write_viper(tmp_path, noise=120), Pixels()
+    (result,) = score_crops(bundle, data)
+    ranks = []
+    for split in data.protocols[0].splits:
+        for query in split.query:
+            ranked = sorted(split.gallery, key=lambda crop: -unit(load(crop.source)) @ unit(load(query.source)))
+            ranks.append([crop.person for crop in ranked].index(query.person) + 1)
+    ranks = np.array(ranks)
+    expected = {"mAP": np.mean(1 / ranks), **{f"top{k}": np.mean(ranks <= k) for k in (1, 5, 10)}}
+    assert 0.3 < expected["mAP"] < 0.9
+    assert result.scores == pytest.approx(expected | {"queries": 6, "skipped": 0, "gallery": 6, "splits": 10})
+    assert len(bundle.seen) == 2 * PEOPLE
+
+
+def test_per_camera_statistics_undo_a_cameras_cast_and_leave_the_raw_result(tmp_path):
+    data, bundle = write_viper(tmp_path, cast=200), Pixels()
+    raw, standardised = score_crops(bundle, data, per_camera=True)
+    assert [raw] == list(score_crops(Pixels(), data))
+    assert standardised.scores["mAP"] > raw.scores["mAP"] + 0.1
+    assert len(bundle.seen) == 2 * PEOPLE
+
+
+def test_only_the_gallery_turns_grey_even_where_a_crop_is_on_both_sides(tmp_path):
+    red = np.full((4, 2, 3), (200, 0, 0), np.uint8)
+    crops, bundle = [Crop(save(tmp_path / f"{camera}.png", red), 1, camera) for camera in (0, 1)], Pixels()
+    list(score_crops(bundle, DataSet(tmp_path, query=crops[:1], gallery=crops), grey=True))
+    assert [crop[0, 0].tolist() for crop in bundle.seen] == [[200, 0, 0], [60, 60, 60], [60, 60, 60]]
+
+
+def test_what_cannot_be_scored_is_refused(tmp_path):
+    crops = [Crop(save(tmp_path / "a.png", np.ones((4, 2, 3), np.uint8)), 1, 0)]
+    infrared = [Protocol("night", [Split(crops, crops)], infrared=True)]
+    for data, message in [
+        (DataSet(tmp_path, train=crops), "no queries and gallery"),
+        (DataSet(tmp_path, query=crops, gallery=crops), "under another camera"),
+        (DataSet(tmp_path, query=crops, gallery=crops, protocols=infrared), "infrared queries"),
+    ]:
+        with pytest.raises(MosError, match=message):
+            list(score_crops(Pixels(), data, grey=True))
+
+
+def test_each_line_names_its_conditions(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(evaluate, "_open", lambda *_: Pixels())
+    write_viper(tmp_path)
+
+    def lines(*options):
+        assert evaluate.main([str(tmp_path), *options]) == 0
+        return capsys.readouterr().out.splitlines()
+
+    (plain,) = map(json.loads, lines("--json"))
+    assert (plain["protocol"], plain["statistics"], plain["mAP"], plain.get("note")) == ("VIPeR", "raw", 100, None)
+    assert [json.loads(line)["statistics"] for line in lines("--json", "--per-camera")] == ["raw", "per-camera"]
+    for (line,) in (lines("--grey-gallery"), lines("--grey-gallery", "--json")):
+        assert "a stand-in for night footage and not an infrared result" in line
+
+
+def test_the_options_for_crops_are_refused_for_scenes(tmp_path, toy_model, capsys):
+    save(tmp_path / "images/a.jpg")
+    write(tmp_path / "labels/a.txt", "0 .5 .5 .2 .8")
+    assert evaluate.main([str(tmp_path), "--model", str(toy_model), "--per-camera"]) == 1
+    assert "are for sets of crops" in capsys.readouterr().err
