@@ -12,6 +12,7 @@ from mos_model.vit import Block, Tokeniser, TokenPool
 
 SAMPLE_VECTORS = 256
 ACCEPT_ALL = -1e4
+BLOCKS_PER_STAGE = 3
 
 
 class Embedder(nn.Module):
@@ -55,6 +56,16 @@ class Embedder(nn.Module):
         for block in self.trunk:
             tokens = block(tokens, 0)
         return self.mixture(tokens, _summarise, domain, routes)
+
+    def stages(self, crops: Tensor, domain: int) -> list[Tensor]:
+        """The patch tokens after every third block and the last, along the whole head, as (n, width, rows, columns)."""
+        config, tokens, maps = self.config, self.tokeniser(self.colour(crops)), []
+        path = [(block, 0) for block in self.trunk] + [(block, domain) for block in self.mixture.blocks]
+        for depth, (block, norms) in enumerate(path, 1):
+            tokens = block(tokens, norms)
+            if depth % BLOCKS_PER_STAGE == 0 or depth == len(path):
+                maps.append(tokens[:, 1:].transpose(1, 2).unflatten(2, (config.crop_height // config.patch, -1)))
+        return maps
 
     def forward(self, crops: Tensor, domain: int, routes: Routes | None) -> tuple[Tensor, Tensor]:
         """Unit vectors, (n, dimensions), and margins, (n,): a crop with a negative margin is not a person."""

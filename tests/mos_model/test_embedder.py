@@ -31,3 +31,13 @@ def test_each_domain_has_its_own_axes_and_threshold(embedder, crops):
     embedder.axes[1] *= -1
     vectors, margins = embedder(crops, 0, None)
     assert_close(embedder(crops, 1, None), (-vectors, margins - 2))
+
+
+def test_stages_are_the_patch_tokens_of_the_whole_head_laid_out_as_the_crop(embedder, crops):
+    seen = []
+    for block in embedder.mixture.blocks[1:]:
+        block.register_forward_hook(lambda _, __, tokens: seen.append(tokens))
+        block.mlp_norm.layers[1].bias.data.normal_()
+    embedder.mix(crops, 1, ({(0, 1, 2): 1.0},))
+    wanted = [tokens[:, 1:].reshape(4, 4, 2, 16).permute(0, 3, 1, 2) for tokens in seen]
+    assert_close(embedder.stages(crops, 1), wanted)
