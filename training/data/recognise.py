@@ -8,13 +8,18 @@ from mos_model.command import printable
 from mos_model.errors import MosError
 from training.data.box_sets import read_voc, read_yolo
 from training.data.crop_sets import read_cuhk01, read_cuhk03, read_market
+from training.data.crop_table import read_table
+from training.data.large_sets import read_msmt17, read_sysu
 from training.data.mot import read_mot
 from training.data.records import DataSet
 from training.data.small_sets import read_grid, read_ilids, read_prid, read_viper
 
 READERS = (
+    read_table,
     read_mot,
     read_market,
+    read_msmt17,
+    read_sysu,
     read_voc,
     read_yolo,
     read_viper,
@@ -24,20 +29,28 @@ READERS = (
     read_cuhk01,
     read_cuhk03,
 )
+LAYOUTS = "Market-1501, MSMT17, CUHK01, CUHK03, SYSU-MM01, VIPeR, PRID2011, GRID, i-LIDS, YOLO, VOC or MOT"
 
 log = logging.getLogger(__name__)
 
 
-def read_data(path: Path) -> list[DataSet]:
-    """The data set at `path`, else those directly under it: an unpacked archive, or a folder of sequences."""
+def find_data(path: Path) -> list[DataSet]:
+    """The data set at `path`, else any directly under it: an unpacked archive, or a folder of sequences."""
     if not path.exists():
-        raise MosError(f"{path} does not exist. Name a data set's folder, or a labelled clip.")
+        raise MosError(f"{path} does not exist. Name a data set's folder, a CSV of crops, or a labelled clip.")
     if data := _recognise(path):
         return [data]
     children = sorted(child for child in path.iterdir() if child.is_dir()) if path.is_dir() else []
-    if found := [data for child in children if (data := _recognise(child))]:
+    return [data for child in children if (data := _recognise(child))]
+
+
+def read_data(path: Path) -> list[DataSet]:
+    if found := find_data(path):
         return found
-    raise MosError(f"{path} is not a data set in a known layout: Market-1501, CUHK01, CUHK03, YOLO, VOC or MOT.")
+    raise MosError(
+        f"{path} is not a data set in a known layout ({LAYOUTS}). "
+        "For other crops, name a CSV with the columns path, person, camera and split."
+    )
 
 
 def read_training_data(paths: Sequence[Path]) -> list[DataSet]:

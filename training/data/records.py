@@ -35,11 +35,15 @@ def named_pictures(folder: Path, name: str, example: str) -> list[tuple[Path, li
     return named
 
 
+def lines_in(path: Path) -> list[tuple[int, str]]:
+    """The lines of a label file that hold something, numbered from 1."""
+    lines = path.read_text("utf-8-sig", "replace").splitlines()
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,")]
+
+
 def numbers_in(path: Path, separator: str | None, columns: int) -> Iterator[list[float]]:
     """The rows of a label file, each of at least `columns` finite numbers."""
-    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if not line.strip(" \t,"):
-            continue
+    for number, line in lines_in(path):
         try:
             row = [float(cell) for cell in line.rstrip(" \t,").split(separator)]
         except ValueError:
