@@ -1,7 +1,6 @@
 """Running a bundle over a set of crops, each once, and scoring the vectors by each of the set's protocols."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,16 +26,11 @@ class View(NamedTuple):
         return cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) if self.grey else pixels
 
 
-@dataclass(frozen=True)
-class Result:
-    protocol: str
-    per_camera: bool
-    scores: dict[str, float]
-    """Means over the splits: shares from 0 to 1, and counts as integers."""
+def score_crops(bundle: Bundle, data: DataSet, grey: bool = False) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each protocol's name, and its means over the splits: shares from 0 to 1, and counts as integers.
 
-
-def score_crops(bundle: Bundle, data: DataSet, per_camera: bool = False, grey: bool = False) -> Iterator[Result]:
-    """For each protocol the raw result, and with `per_camera` a second. With `grey` the gallery loses its colour."""
+    Each share is given raw, and again with per-camera statistics. With `grey` the gallery loses its colour.
+    """
     if not (data.query and data.gallery):
         raise MosError(f"{data.path} has no queries and gallery to score. Name a data set with its test split.")
     protocols = data.protocols or [Protocol("fixed split", [Split(data.query, data.gallery)])]
@@ -45,28 +39,30 @@ def score_crops(bundle: Bundle, data: DataSet, per_camera: bool = False, grey: b
     cameras = {View(crop.source): crop.camera for crop in data.query}
     cameras |= {View(crop.source, grey): crop.camera for crop in data.gallery}
     rows = {view: row for row, view in enumerate(cameras)}
-    vectors = {False: embed(bundle, list(rows))}
-    if per_camera:  # a camera's grey crops have statistics of their own, as its nights would
-        looks = np.array([2 * camera + view.grey for view, camera in cameras.items()])
-        vectors[True] = standardise_by_camera(vectors[False], looks)
+    raw = embed(bundle, list(rows))
+    # A camera's grey crops have statistics of their own, as its nights would.
+    standardised = standardise_by_camera(raw, np.array([2 * camera + view.grey for view, camera in cameras.items()]))
 
-    def labelled(crops: list[Crop], standardised: bool, grey: bool) -> Labelled:
-        chosen = vectors[standardised][[rows[View(crop.source, grey)] for crop in crops]]
+    def labelled(vectors: np.ndarray, crops: list[Crop], grey: bool) -> Labelled:
+        chosen = vectors[[rows[View(crop.source, grey)] for crop in crops]]
         return chosen, np.array([crop.person for crop in crops]), np.array([crop.camera for crop in crops])
 
-    for protocol in protocols:
+    def score(vectors: np.ndarray, protocol: Protocol) -> dict[str, float]:
         rules = sysu_scores if protocol.infrared else market_scores
-        for standardised in vectors:
-            scores = [
-                rules(labelled(split.query, standardised, False), labelled(split.gallery, standardised, grey))
-                | {"gallery": len(split.gallery)}
-                for split in protocol.splits
-            ]
-            if not all(split["queries"] for split in scores):
-                raise MosError(
-                    f"No query of {data.path} has its person in the gallery under another camera. Check its labels."
-                )
-            yield Result(protocol.name, standardised, _mean(scores))
+        scores = [
+            rules(labelled(vectors, split.query, False), labelled(vectors, split.gallery, grey))
+            | {"gallery": len(split.gallery)}
+            for split in protocol.splits
+        ]
+        if not all(split["queries"] for split in scores):
+            raise MosError(
+                f"No query of {data.path} has its person in the gallery under another camera. Check its labels."
+            )
+        return _mean(scores)
+
+    for protocol in protocols:
+        shares = {f"per_camera_{name}": n for name, n in score(standardised, protocol).items() if isinstance(n, float)}
+        yield protocol.name, score(raw, protocol) | shares
 
 
 def embed(bundle: Bundle, views: Sequence[View]) -> np.ndarray:

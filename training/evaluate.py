@@ -22,12 +22,10 @@ STAND_IN = "a stand-in for night footage and not an infrared result"
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.evaluate", description=__doc__)
-    parser.add_argument("data", type=Path, help="a data set, a folder of them, or a labelled clip")
+    parser.add_argument("data", type=Path, help="a data set, a folder of them, a CSV of crops, or a labelled clip")
     explanation = "a bundle, checkpoint or training folder (the starter)"
     parser.add_argument("--model", type=Path, default=STARTER, metavar="PATH", help=explanation)
     parser.add_argument("--live-routes", action="store_true", help="let the router choose for each crop")
-    explanation = "for crops: also score with each camera's mean and deviation removed"
-    parser.add_argument("--per-camera", action="store_true", help=explanation)
     explanation = f"for crops: colour queries against a grey gallery, {STAND_IN}"
     parser.add_argument("--grey-gallery", action="store_true", help=explanation)
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
@@ -37,14 +35,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    bundle = _open(args.model, args.device, args.live_routes)
+    bundle = open_model(args.model, args.device, args.live_routes)
     running_on = bundle.running_on()
     data = read_data(args.data)
-    if (args.per_camera or args.grey_gallery) and (scenes := next((part for part in data if part.scenes), None)):
-        raise MosError(f"{scenes.path} holds scenes. --per-camera and --grey-gallery are for sets of crops.")
+    if args.grey_gallery and (scenes := next((part for part in data if part.scenes), None)):
+        raise MosError(f"{scenes.path} holds scenes, and --grey-gallery is for sets of crops. Leave it out.")
     say(f"Running {running_on}.")
     for part in data:
-        for conditions, scores in _score(bundle, part, args):
+        for conditions, scores in _score(bundle, part, args.grey_gallery):
             figures = {name: n if isinstance(n, int) else round(100 * n, 2) for name, n in scores.items()}
             title = f"{part.path} ({'; '.join(conditions.values())})" if conditions else part.path
             text = printable(f"{title}: " + ", ".join(f"{name} {value}" for name, value in figures.items()))
@@ -52,19 +50,17 @@ def _evaluate(args: argparse.Namespace) -> int:
     return 0
 
 
-def _score(
-    bundle: Bundle, data: DataSet, args: argparse.Namespace
-) -> Iterator[tuple[dict[str, str], dict[str, float]]]:
+def _score(bundle: Bundle, data: DataSet, grey: bool) -> Iterator[tuple[dict[str, str], dict[str, float]]]:
     """Each line's conditions, and its scores."""
     if data.scenes:
         yield {}, score_scenes(bundle, data.scenes)
         return
-    for result in score_crops(bundle, data, args.per_camera, args.grey_gallery):
-        conditions = {"protocol": result.protocol, "statistics": "per-camera" if result.per_camera else "raw"}
-        yield conditions | ({"note": f"grey gallery, {STAND_IN}"} if args.grey_gallery else {}), result.scores
+    for protocol, scores in score_crops(bundle, data, grey):
+        yield {"protocol": protocol} | ({"note": f"grey gallery, {STAND_IN}"} if grey else {}), scores
 
 
-def _open(model: Path, device: Device, live_routes: bool) -> Bundle:
+def open_model(model: Path, device: Device, live_routes: bool = False) -> Bundle:
+    """A bundle as an index would run it, or a checkpoint in PyTorch."""
     if not is_bundle(model):
         from export.eager import eager_bundle
 

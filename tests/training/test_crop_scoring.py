@@ -43,7 +43,7 @@ def write_viper(folder, noise=0, cast=0):
 
 def test_the_score_is_the_mean_over_the_splits_and_each_crop_is_embedded_once(tmp_path):
     data, bundle = write_viper(tmp_path, noise=120), Pixels()
-    (result,) = score_crops(bundle, data)
+    ((_, scores),) = score_crops(bundle, data)
     ranks = []
     for split in data.protocols[0].splits:
         for query in split.query:
@@ -52,16 +52,28 @@ def test_the_score_is_the_mean_over_the_splits_and_each_crop_is_embedded_once(tm
     ranks = np.array(ranks)
     expected = {"mAP": np.mean(1 / ranks), **{f"top{k}": np.mean(ranks <= k) for k in (1, 5, 10)}}
     assert 0.3 < expected["mAP"] < 0.9
-    assert result.scores == pytest.approx(expected | {"queries": 6, "skipped": 0, "gallery": 6, "splits": 10})
+    raw = {name: value for name, value in scores.items() if not name.startswith("per_camera_")}
+    assert raw == pytest.approx(expected | {"queries": 6, "skipped": 0, "gallery": 6, "splits": 10})
+    assert scores.keys() - raw.keys() == {f"per_camera_{name}" for name in expected}
     assert len(bundle.seen) == 2 * PEOPLE
 
 
-def test_per_camera_statistics_undo_a_cameras_cast_and_leave_the_raw_result(tmp_path):
-    data, bundle = write_viper(tmp_path, cast=200), Pixels()
-    raw, standardised = score_crops(bundle, data, per_camera=True)
-    assert [raw] == list(score_crops(Pixels(), data))
-    assert standardised.scores["mAP"] > raw.scores["mAP"] + 0.1
-    assert len(bundle.seen) == 2 * PEOPLE
+def test_per_camera_statistics_undo_a_cameras_cast(tmp_path):
+    ((_, scores),) = score_crops(Pixels(), write_viper(tmp_path, cast=200))
+    assert scores["per_camera_mAP"] > scores["mAP"] + 0.1
+
+
+def test_sysu_is_scored_four_ways_by_its_own_rules(tmp_path):
+    """Person 2 is in camera 2's gallery alone, which a query from camera 3 does not search."""
+    looks = np.random.default_rng(0).integers(1, 256, (3, 4, 2, 3), np.uint8)
+    for person, cameras in ((1, range(1, 7)), (2, (2, 3, 6))):
+        for camera in cameras:
+            save(tmp_path / f"cam{camera}/{person:04}/0001.png", looks[person])
+    for split, people in (("train", ""), ("val", ""), ("test", "1,2")):
+        write(tmp_path / f"exp/{split}_id.txt", people)
+    results = [scores for _, scores in score_crops(Pixels(), read_data(tmp_path)[0])]
+    assert [scores["gallery"] for scores in results] == [5, 5, 3, 3]
+    assert {(s["mAP"], s["top20"], s["queries"], s["skipped"]) for s in results} == {(1, 1, 3, 1)}
 
 
 def test_only_the_gallery_turns_grey_even_where_a_crop_is_on_both_sides(tmp_path):
@@ -84,7 +96,7 @@ def test_what_cannot_be_scored_is_refused(tmp_path):
 
 
 def test_each_line_names_its_conditions(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(evaluate, "_open", lambda *_: Pixels())
+    monkeypatch.setattr(evaluate, "open_model", lambda *_: Pixels())
     write_viper(tmp_path)
 
     def lines(*options):
@@ -92,14 +104,13 @@ def test_each_line_names_its_conditions(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out.splitlines()
 
     (plain,) = map(json.loads, lines("--json"))
-    assert (plain["protocol"], plain["statistics"], plain["mAP"], plain.get("note")) == ("VIPeR", "raw", 100, None)
-    assert [json.loads(line)["statistics"] for line in lines("--json", "--per-camera")] == ["raw", "per-camera"]
+    assert (plain["protocol"], plain["mAP"], plain["per_camera_top5"], plain.get("note")) == ("VIPeR", 100, 100, None)
     for (line,) in (lines("--grey-gallery"), lines("--grey-gallery", "--json")):
         assert "a stand-in for night footage and not an infrared result" in line
 
 
-def test_the_options_for_crops_are_refused_for_scenes(tmp_path, toy_model, capsys):
+def test_a_grey_gallery_is_refused_for_scenes(tmp_path, toy_model, capsys):
     save(tmp_path / "images/a.jpg")
     write(tmp_path / "labels/a.txt", "0 .5 .5 .2 .8")
-    assert evaluate.main([str(tmp_path), "--model", str(toy_model), "--per-camera"]) == 1
-    assert "are for sets of crops" in capsys.readouterr().err
+    assert evaluate.main([str(tmp_path), "--model", str(toy_model), "--grey-gallery"]) == 1
+    assert "is for sets of crops" in capsys.readouterr().err

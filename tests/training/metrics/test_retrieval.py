@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.properties import quick, seeds
 from tests.slow_maths import query_scores
 from training.data.records import UNKNOWN
-from training.metrics.retrieval import QUERIES_AT_ONCE, market_scores
+from training.metrics.retrieval import QUERIES_AT_ONCE, market_scores, sysu_scores
 
 
 def random_crops(rng, count):
@@ -31,6 +31,29 @@ def test_scores_equal_the_protocol_written_out(seed, queries, crops):
         if present := sum(true for _, true in entries):
             answers.append((entries, present))
     assert market_scores(query, gallery) == pytest.approx(query_scores(answers, queries))
+
+
+@quick
+@given(seeds)
+def test_sysu_equals_its_protocol_written_out(seed):
+    rng = np.random.default_rng(seed)
+    query = rng.normal(size=(9, 3)), rng.integers(25, size=9), rng.choice([3, 6], 9)
+    gallery = rng.normal(size=(70, 3)), rng.integers(25, size=70), rng.choice([1, 2, 4, 5], 70)
+    precisions, ranks = [], []
+    for vector, person, camera in zip(*query, strict=True):
+        ranked = sorted(zip(*gallery, strict=True), key=lambda crop: -vector @ crop[0])
+        people = [who for _, who, where in ranked if (camera, where) != (3, 2)]
+        if places := [place for place, who in enumerate(people, 1) if who == person]:
+            precisions.append(np.mean([found / place for found, place in enumerate(places, 1)]))
+            ranks.append(list(dict.fromkeys(people)).index(person) + 1)
+    expected = {"mAP": np.mean(precisions), "queries": len(ranks), "skipped": 9 - len(ranks)}
+    expected |= {f"top{k}": np.mean(np.array(ranks) <= k) for k in (1, 5, 10, 20)}
+    assert sysu_scores(query, gallery) == pytest.approx(expected)
+
+
+def test_a_match_counts_where_neither_camera_is_known():
+    crops = np.ones((1, 1)), np.array([7]), np.array([UNKNOWN])
+    assert market_scores(crops, crops)["mAP"] == 1
 
 
 def test_a_worked_example():
