@@ -17,6 +17,7 @@ COMMANDS = {
     "app": Command("app.__main__", "serve the search page"),
     "train": Command("training.train", "train a model on labelled data"),
     "evaluate": Command("training.evaluate", "score a model on labelled data"),
+    "analyse": Command("training.analyse", "plot how a model answers to style and identity"),
     "pack": Command("training.pack", "pack trained weights into one small checkpoint"),
     "export": Command("export.__main__", "turn a checkpoint into an ONNX or TorchScript bundle"),
 }

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "mos_search": set(),
 }
 OURS = {*MAY_IMPORT, "tests", "benchmarks"}
-DISTRIBUTIONS = {"cv2": "opencv-python-headless", "faiss": "faiss-cpu", "PIL": "pillow"}
+DISTRIBUTIONS = {"cv2": "opencv-python-headless", "faiss": "faiss-cpu", "PIL": "pillow", "sklearn": "scikit-learn"}
 
 
 def sources(package):
