@@ -11,7 +11,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from index import limits
@@ -20,9 +19,13 @@ from mos_model.errors import MosError
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif"}
 )
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF")
+FORMATS = ["JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF"]
 
-pillow_heif.register_heif_opener()
+with suppress(ModuleNotFoundError):  # a machine that only trains may lack it
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    FORMATS.append("HEIF")
 Image.MAX_IMAGE_PIXELS = None  # check_size applies the stated limit
 warnings.filterwarnings("ignore", module=r"PIL\.")  # damaged metadata beside whole pixels
 logging.getLogger("PIL").setLevel(logging.CRITICAL)  # it logs what it then raises

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from index.media.pictures import MediaError, encode_jpeg
-from index.media.recordings import RECORDING_SUFFIXES, read_frames
 from mos_model import boxes
 from mos_model.errors import MosError
 from training.data.records import Crop, DataSet, Scene, load, numbers_in, pictures_in
@@ -24,20 +23,28 @@ SCENE_EVERY_S, CROP_EVERY_S = 0.1, 0.3
 
 
 def read_mot(path: Path) -> DataSet | None:
-    if path.is_file() and path.suffix.lower() in RECORDING_SUFFIXES:
-        if not path.with_suffix(".txt").exists():
-            raise MosError(f"{path} has no labels. Put its MOTChallenge rows beside it as {path.stem}.txt.")
-        rows = rows_by_frame(path.with_suffix(".txt"))
-        frames = ((f.number + 1, f.offset_s, f.pixels, None) for f in read_frames(path, 1 / SCENE_EVERY_S))
-        try:
-            return _sequence(path, rows, frames)
-        except MediaError as error:
-            raise MosError(f"Cannot read {path}: {error}.") from error
+    if path.is_file():
+        return _read_clip(path)
     if not (path / "gt" / "gt.txt").is_file():
         return None
     rate = _frame_rate(path / "seqinfo.ini")
     pictures = [(int(p.stem), p) for p in pictures_in(path / "img1") if p.stem.isdigit()]
     return _sequence(path, rows_by_frame(path / "gt" / "gt.txt"), ((n, n / rate, load(p), p) for n, p in pictures))
+
+
+def _read_clip(path: Path) -> DataSet | None:
+    from index.media.recordings import RECORDING_SUFFIXES, read_frames  # only a clip needs PyAV
+
+    if path.suffix.lower() not in RECORDING_SUFFIXES:
+        return None
+    if not path.with_suffix(".txt").exists():
+        raise MosError(f"{path} has no labels. Put its MOTChallenge rows beside it as {path.stem}.txt.")
+    rows = rows_by_frame(path.with_suffix(".txt"))
+    frames = ((f.number + 1, f.offset_s, f.pixels, None) for f in read_frames(path, 1 / SCENE_EVERY_S))
+    try:
+        return _sequence(path, rows, frames)
+    except MediaError as error:
+        raise MosError(f"Cannot read {path}: {error}.") from error
 
 
 def _frame_rate(info: Path) -> float:
