@@ -67,7 +67,7 @@ def _adapt(args: argparse.Namespace) -> int:
     from training.calibration import calibrate
     from training.compact import NEEDS
     from training.data.crop_batches import IdentityPool
-    from training.data.recognise import read_data
+    from training.data.recognise import read_training_data
     from training.data.site_crops import training_split
     from training.loop import STATE_NAME, fit
     from training.objectives.mar import SOURCE_DOMAIN, Mar, quartered_rate
@@ -75,7 +75,7 @@ def _adapt(args: argparse.Namespace) -> int:
 
     device = torch_device(args.device)
     start = None if args.preset else find_checkpoint(args.model or STARTER)
-    source = IdentityPool([part for path in args.source for part in read_data(path)])
+    source = IdentityPool(read_training_data(args.source))
     if len(source.people) < 2:
         raise MosError(f"--source has nothing to train on. Name a data set with {NEEDS['embedder']}.")
     lent = training_split(site) if args.site else None

@@ -1,9 +1,9 @@
-"""Score a model on labelled data: crops by the Market protocol, scenes by detection and person search."""
+"""Score a model on labelled data: crops by their set's protocol, scenes by detection and person search."""
 
 import argparse
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from export.bundle import Bundle
@@ -12,16 +12,22 @@ from mos_model import STARTER
 from mos_model.command import Device, add_device, printable, run, say
 from mos_model.errors import MosError
 from mos_model.header import find_checkpoint
+from training.crop_scoring import score_crops
 from training.data.recognise import read_data
-from training.scoring import score
+from training.data.records import DataSet
+from training.scoring import score_scenes
+
+STAND_IN = "a stand-in for night footage and not an infrared result"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.evaluate", description=__doc__)
-    parser.add_argument("data", type=Path, help="a data set, a folder of them, or a labelled clip")
+    parser.add_argument("data", type=Path, help="a data set, a folder of them, a CSV of crops, or a labelled clip")
     explanation = "a bundle, checkpoint or training folder (the starter)"
     parser.add_argument("--model", type=Path, default=STARTER, metavar="PATH", help=explanation)
     parser.add_argument("--live-routes", action="store_true", help="let the router choose for each crop")
+    explanation = f"for crops: colour queries against a grey gallery, {STAND_IN}"
+    parser.add_argument("--grey-gallery", action="store_true", help=explanation)
     parser.add_argument("--json", action="store_true", help="print JSON Lines")
     add_device(parser)
     args = parser.parse_args(argv)
@@ -29,18 +35,32 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    bundle = _open(args.model, args.device, args.live_routes)
+    bundle = open_model(args.model, args.device, args.live_routes)
     running_on = bundle.running_on()
     data = read_data(args.data)
+    if args.grey_gallery and (scenes := next((part for part in data if part.scenes), None)):
+        raise MosError(f"{scenes.path} holds scenes, and --grey-gallery is for sets of crops. Leave it out.")
     say(f"Running {running_on}.")
     for part in data:
-        scores = {name: n if isinstance(n, int) else round(100 * n, 2) for name, n in score(bundle, part).items()}
-        text = f"{part.path}: " + ", ".join(f"{name} {value}" for name, value in scores.items())
-        print(json.dumps({"data": str(part.path)} | scores) if args.json else printable(text), flush=True)
+        for conditions, scores in _score(bundle, part, args.grey_gallery):
+            figures = {name: n if isinstance(n, int) else round(100 * n, 2) for name, n in scores.items()}
+            title = f"{part.path} ({'; '.join(conditions.values())})" if conditions else part.path
+            text = printable(f"{title}: " + ", ".join(f"{name} {value}" for name, value in figures.items()))
+            print(json.dumps({"data": str(part.path)} | conditions | figures) if args.json else text, flush=True)
     return 0
 
 
-def _open(model: Path, device: Device, live_routes: bool) -> Bundle:
+def _score(bundle: Bundle, data: DataSet, grey: bool) -> Iterator[tuple[dict[str, str], dict[str, float]]]:
+    """Each line's conditions, and its scores."""
+    if data.scenes:
+        yield {}, score_scenes(bundle, data.scenes)
+        return
+    for protocol, scores in score_crops(bundle, data, grey):
+        yield {"protocol": protocol} | ({"note": f"grey gallery, {STAND_IN}"} if grey else {}), scores
+
+
+def open_model(model: Path, device: Device, live_routes: bool = False) -> Bundle:
+    """A bundle as an index would run it, or a checkpoint in PyTorch."""
     if not is_bundle(model):
         from export.eager import eager_bundle
 

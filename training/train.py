@@ -86,13 +86,13 @@ def train(args: argparse.Namespace, end: float) -> int:
 
     from mos_model.devices import torch_device
     from training import compact, snr
-    from training.data.recognise import read_data
+    from training.data.recognise import read_training_data
     from training.loop import fit, rate_factor
     from training.objectives.generalising import halving_rate
     from training.runs import claim
 
     device = torch_device(args.device)
-    data = [part for path in args.data for part in read_data(path)]
+    data = read_training_data(args.data)
     _settle(args)
     halves = compact.halves_to_train(data, args.only)
     with claim(args.out, settings_of(args)):
