@@ -1,6 +1,7 @@
 """CUDA against the CPU. Free of FAISS, PyAV and Gradio, so that a machine with only PyTorch can run it."""
 
 import json
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import torch.nn.functional as F
 from export.graphs import graphs_of
 from export.torch_runner import TorchRunner
 from mos_model.compact import CompactModel
-from mos_model.config import ModelConfig
+from mos_model.config import ModelConfig, Variant
 from mos_model.proposer import STRIDES, cell_centres
 from training import loop
 from training.losses.dense import dense_losses
@@ -94,3 +95,20 @@ def test_the_full_size_model_trains_and_resumes_in_mixed_precision(model, tmp_pa
     assert last["step"] == 60
     assert last["triplet"] < first["triplet"]
     assert last["proposer_box"] < first["proposer_box"]
+
+
+@pytest.mark.parametrize("variant", get_args(Variant))
+def test_an_snr_preset_trains_adapts_and_scores(variant, tmp_path, capsys):
+    pytest.importorskip("cv2")
+    timm = pytest.importorskip("timm")
+    from tests.training.figures import call, write_crops
+    from training import adapt, evaluate, train
+
+    crops, cuda = write_crops(tmp_path / "crops", np.random.default_rng(0)), ("--device", "cuda")
+    torch.save(timm.create_model("resnet18").state_dict(), tmp_path / "weights.pth")
+    new = "--preset", "resnet18-snr", "--variant", variant, "--weights", tmp_path / "weights.pth"
+    assert call(train, *new, "--data", crops, "--out", tmp_path / "source", "--steps", 60, *cuda) == 0
+    start = "--model", tmp_path / "source", "--source", crops
+    assert call(adapt, crops, *start, "--out", tmp_path / "adapted", "--steps", 5, *cuda) == 0
+    assert call(evaluate, crops, "--model", tmp_path / "adapted", "--json", *cuda) == 0
+    assert json.loads(capsys.readouterr().out)["mAP"] > 80

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from index.builder import Progress, build_index
 from index.store import Store
 from mos_model.command import Device, printable
 from mos_model.errors import MosError
@@ -46,6 +45,8 @@ class _TimeIsUpError(Exception):
 
 def find_people(gallery: Path, index: Path, model: Path, crops: bool, device: Device, deadline: float) -> None:
     """Index a gallery, until `deadline` on the monotonic clock at the latest."""
+    from index.builder import Progress, build_index  # only footage needs PyAV
+
     problems: dict[str, str] = {}
 
     def watch(progress: Progress) -> None:
