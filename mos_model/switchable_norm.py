@@ -36,7 +36,7 @@ class SwitchableNorm(nn.Module):
         of_mean, of_variance = self.blend.softmax(1)[0], self.blend.softmax(1)[1]
         mean = of_mean[0] * mean + of_mean[1] * layer_mean + of_mean[2] * batch_mean
         variance = of_variance[0] * variance + of_variance[1] * layer_variance + of_variance[2] * batch_variance
-        gain = self.weight * (variance + EPSILON).rsqrt()
+        gain = self.weight / (variance + EPSILON).sqrt()  # ONNX Runtime can fail to fuse the product with `rsqrt`
         return torch.addcmul((self.bias - gain * mean)[..., None, None], exact, gain[..., None, None]).type_as(maps)
 
 

@@ -64,8 +64,9 @@ def fit(
         for count, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
             step, losses = done, dict[str, Tensor]()
             torch.manual_seed(seed * 1_000_003 + step)
+            factor = schedule(step, steps)
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-                group["lr"] = peak * schedule(step, steps)
+                group["lr"] = peak * factor
             for objective, batch in zip(objectives, batches, strict=True):
                 with mixed_precision(device):
                     own = objective.losses(batch, step / steps)

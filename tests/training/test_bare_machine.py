@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.small_model import saved, small_snr_model
+from tests.small_model import saved, small_model
 from tests.training.figures import write_crops
 
 SCRIPT = """
@@ -26,9 +26,9 @@ sys.exit(
 
 def test_the_commands_run_without_them_on_the_best_device(tmp_path):
     data = write_crops(tmp_path / "crops", np.random.default_rng(0), range(2))
-    start = saved(small_snr_model(), tmp_path / "start.safetensors")
+    start = saved(small_model(), tmp_path / "start.safetensors")
     command = [sys.executable, "-c", SCRIPT, data, start, tmp_path / "trained", tmp_path / "adapted"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     scores, divergences = map(json.loads, done.stdout.splitlines())
-    assert (scores["queries"], divergences["divergence"]) == (8, [0, 0, 0])
+    assert (scores["queries"], divergences["divergence"]) == (8, [0, 0])

@@ -56,7 +56,7 @@ def test_the_loss_alone_reaches_every_gate_and_the_stem_with_a_modest_gradient()
     causality_loss(restitutions, POSITIVES, NEGATIVES).backward()
     for name, parameter in [*embedder.styles.named_parameters(), *embedder.backbone.named_parameters()]:
         if name != "3.scale":  # the last module's scale changes its map, and not that map's mean
-            assert 0 < parameter.grad.norm() < 10, name
+            assert 0 < parameter.grad.norm() < 100, name  # the normalised maps' distances would give millions
 
 
 def test_the_loss_alone_teaches_a_gate_to_keep_identity_and_reject_style():
