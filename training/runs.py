@@ -9,7 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mos_model.errors import MosError
-from mos_model.files import PARTIALS, remove_partials, replacing
+from mos_model.files import PARTIALS, private_folder, remove_partials, replacing
 from training.loop import STATE_NAME
 
 SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
@@ -21,7 +21,7 @@ def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     record = folder / SETTINGS_NAME
     if folder.exists() and not record.exists() and set(folder.iterdir()) - {folder / LOCK_NAME, *folder.glob(PARTIALS)}:
         raise MosError(f"{folder} holds other files. Name a new or empty folder with --out.")
-    folder.mkdir(parents=True, exist_ok=True)
+    private_folder(folder)
     try:
         with FileLock(folder / LOCK_NAME, blocking=False):
             remove_partials(folder)

@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests import toy
 from tests.app.steps import hits, press, search_for
+from tests.small_model import saved, small_model
+from tests.training.figures import write_crops
 
 ROOT = Path(__file__).parents[2]
 TALKATIVE = {f"GRADIO_{name}": "True" for name in ("ANALYTICS_ENABLED", "SHARE", "RUN_HISTORY", "SSR_MODE")} | {
@@ -50,6 +53,17 @@ def test_the_record_shows_an_attempt(recorded):
     with pytest.raises(AssertionError, match="This process is offline"):
         recorded.run("-c", "import socket; socket.getaddrinfo('localhost', 80)")
     assert len(recorded.lines("attempt")) == 1
+
+
+def test_adapting_and_its_export_attempt_no_connection(recorded, tmp_path):
+    source = write_crops(tmp_path / "source", np.random.default_rng(0), range(2))
+    for height in range(60, 65):
+        toy.write_picture(tmp_path / f"site/{height}.png", toy.crop(toy.ANN, height))
+    model = saved(small_model(seed=7), tmp_path / "start.safetensors")
+    options = "--crops", "--source", source, "--model", model, "--steps", 1, "--out", tmp_path / "run"
+    recorded.run("-m", "training.adapt", tmp_path / "site", *options)
+    assert recorded.lines("start") >= {"-m training.adapt", "-m export"}
+    assert recorded.lines("attempt") == set()
 
 
 def test_a_build_a_search_and_the_page_attempt_no_connection(recorded, new_site, tabs, tmp_path):
