@@ -13,7 +13,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "build": Command("index.build", "index a gallery of pictures and recordings"),
     "search": Command("index.search", "find a person in an index, from a picture of them"),
-    "manage": Command("index.manage", "show what an index holds"),
+    "manage": Command("index.manage", "look after an index: status, cases, accounts, the audit log and erasure"),
     "app": Command("app.__main__", "serve the search page"),
     "train": Command("training.train", "train a model on labelled data"),
     "adapt": Command("training.adapt", "adapt a model to a site's unlabelled footage"),
