@@ -21,7 +21,9 @@ MULTIPLE, PADDING = 32, 114
 TILE = 1280
 LARGEST_SHARE = 0.8
 """Of the window. A larger box is left to the next pass, since this one may see only a part of the person."""
-LEAST_CONFIDENCE = 0.3
+LEAST_CONFIDENCE = 0.2
+TALL_SHARE, LEAST_UNLESS_TALL = 0.4, 0.25
+"""A scene has room for few false boxes of this share of its height, so only a smaller box needs more confidence."""
 VOTING_CONFIDENCE = 0.15
 SAME_PERSON_IOU, VOTING_IOU = 0.5, 0.6
 SMALLEST_KEPT = 0.8
@@ -61,6 +63,7 @@ def find_people(propose: Propose, scene: np.ndarray, min_height: float, window: 
     merged, confidences = merge(boxes.clip(rows[:, :4], width, height), rows[:, 4])
     sizes = boxes.sizes(merged)
     kept = (sizes.max(1) >= SMALLEST_KEPT * min_height) & (sizes.min(1) >= 2)
+    kept &= (sizes[:, 1] > TALL_SHARE * height) | (confidences >= LEAST_UNLESS_TALL)
     return merged[kept], confidences[kept]
 
 

@@ -48,9 +48,7 @@ def starting_model(halves: list[Half], start: Path | None, plain: bool) -> Compa
 
 
 def take_from_starter(model: CompactModel, half: Half) -> None:
-    """Until a starter has been trained, the half stays as it is."""
-    if STARTER.exists():
-        model.take(half, load_checkpoint(STARTER))
+    model.take(half, load_checkpoint(STARTER))
 
 
 def objectives_of(

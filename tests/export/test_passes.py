@@ -37,6 +37,16 @@ def test_a_person_of_any_share_of_any_scene_is_found_once(height, share):
     assert iou(found, np.array([person], float)) > 0.75
 
 
+def test_of_doubtful_boxes_only_the_tall_are_kept():
+    def doubtful(pixels):
+        confidences, found = blobs(pixels)
+        return [np.minimum(confidences, (passes.LEAST_CONFIDENCE + passes.LEAST_UNLESS_TALL) / 2), found]
+
+    scene = scene_with(480, 640, [[10, 10, 50, 110], [300, 20, 420, 420]])
+    (found,), _ = passes.find_people(doubtful, scene, 24, WINDOW)
+    assert found == pytest.approx([300, 20, 420, 420], abs=5)
+
+
 def test_small_people_are_found_once_across_the_seams_of_tiles():
     people = [[x, y, x + 10, y + 22] for x in range(5, 1900, 97) for y in range(5, 1400, 171)]
     found, _ = passes.find_people(blobs, scene_with(1440, 1920, people), 20, WINDOW)
