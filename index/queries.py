@@ -17,7 +17,7 @@ Picture = str | Path | bytes | np.ndarray
 
 NARROW_PX, UPRIGHT, TINY_PX = 300, 1.5, 200
 MOST_OF_IT = 0.5
-SURE = 0.45
+SURE = 0.35
 SMALLEST_BOX_PX = 4
 
 
