@@ -98,7 +98,7 @@ def inherit_erasures(store: Store) -> None:
             contents = """SELECT * FROM forgotten_contents
                           UNION ALL SELECT sha256, erased FROM files WHERE sha256 NOT NULL AND erased != '[]'"""
             for digest, erased in theirs.execute(contents):
-                bar_content(db, digest, read_erasures(erased), kinds=("forgotten", "expired"))
+                bar_content(db, digest, read_erasures(erased))
             periods = map(tuple, theirs.execute("SELECT * FROM forgotten_periods"))
             db.executemany("INSERT INTO forgotten_periods VALUES (?, ?, ?)", periods)
         with suppress(FileNotFoundError):

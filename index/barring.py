@@ -1,12 +1,12 @@
 """What a build must leave out of a file: whatever has expired or was forgotten."""
 
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from index.erasures import Erasure, Kind, read_erasures, stored_erasures
+from index.erasures import Erasure, read_erasures, stored_erasures
 from index.records import file_starts
 from index.retention import cutoff_of, file_ages, is_plausible
 from index.site import Site
@@ -42,12 +42,10 @@ def forgotten_period(row: Any, start: float, after: float, before: float) -> Era
     return Erasure("forgotten", max(after - start, 0), before - start)
 
 
-def bar_content(
-    db: Connection, sha256: str, erasures: Iterable[Erasure], kinds: Container[Kind] = ("forgotten",)
-) -> None:
-    """So that what was forgotten stays so in a later copy of the file, and after a `prune`."""
-    if forgotten := [erasure for erasure in erasures if erasure.kind in kinds]:
-        merged = stored_erasures([*_forgotten_of(db, sha256), *forgotten])
+def bar_content(db: Connection, sha256: str, erasures: Sequence[Erasure]) -> None:
+    """So that what was erased stays so in a later copy of the file, and after a `prune`."""
+    if erasures:
+        merged = stored_erasures([*_forgotten_of(db, sha256), *erasures])
         db.execute("INSERT OR REPLACE INTO forgotten_contents VALUES (?, ?)", (sha256, merged))
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 
@@ -10,7 +11,7 @@ from index import limits
 from index.actors import THIS_USER, Actor
 from index.answers import Query, Verdict
 from index.crops import crop_pixels
-from index.marks import verdicts
+from index.marks import confirmed_in, verdicts
 from index.retention import overdue, overdue_pictures
 from index.site import Site
 from index.store import Connection, Store
@@ -95,15 +96,14 @@ class Case:
 
     def mark(self, appearance: int, verdict: Verdict | None) -> None:
         """Confirm or reject an appearance, or with None clear its mark."""
-        with self.store.writing() as db:
-            self._row(db)
+        with self._marking() as db:
             place = "SELECT NULL, ?, file, offset_s, x1, y1, x2, y2, ?, vector FROM appearances WHERE id = ?"
             if not db.execute(f"INSERT INTO marks {place}", (self.id, verdict, appearance)).rowcount:
                 raise MosError(f"The index has no appearance {appearance}. Search again for current ones.")
 
     def undo(self) -> bool:
         """Take back the latest mark. False if there is none."""
-        with self.store.writing() as db:
+        with self._marking() as db:
             latest = "SELECT max(id) FROM marks WHERE owner = ?"
             return db.execute(f"DELETE FROM marks WHERE id = ({latest})", (self.id,)).rowcount > 0
 
@@ -123,6 +123,15 @@ class Case:
         """How many confirmed hits match no appearance any more, as when their file was overwritten."""
         with self.store.reading() as db:
             return len(verdicts(db, self.id)[1])
+
+    @contextmanager
+    def _marking(self) -> Iterator[Connection]:
+        """On hold, a change that unconfirms a hit is refused, since the age limit would then erase it."""
+        with self.store.writing() as db:
+            kept = confirmed_in(db, self.id) if self._row(db)["held"] else set()
+            yield db
+            if kept and not kept <= confirmed_in(db, self.id):
+                raise MosError("The case is on hold, so its confirmed hits stay. Release it first.")
 
     def _row(self, db: Connection) -> sqlite3.Row:
         if not (row := db.execute("SELECT * FROM cases WHERE id = ?", (self.id,)).fetchone()):

@@ -1,5 +1,6 @@
 """Deleting what an index holds of files that have left its gallery."""
 
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,7 +12,7 @@ from index.erasing import wipe
 from index.gallery import scan
 from index.opening import sole_writer
 from index.retention import held_hits
-from index.store import AMONG, DEFAULT_INDEX, Store, listed, note_erasure
+from index.store import AMONG, DEFAULT_INDEX, Store, listed, note_erasure, set_meta
 from mos_model.errors import MosError
 
 MASS_SHARE = 0.5
@@ -54,6 +55,7 @@ def prune_index(
             store.audit.record(by, "prune", files=len(gone), appearances=len(lost))
             with store.writing() as db:
                 db.execute(f"DELETE FROM files WHERE id {AMONG}", ids)
+                set_meta(db, erased_at=time.time())
                 note_erasure(db)
             wipe(store)
     return Pruning(tuple(gone), sum(not rejected for rejected in lost.values()), marks, mass_loss, delete)

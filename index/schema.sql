@@ -41,7 +41,7 @@ CREATE TABLE files (
 );
 CREATE INDEX files_by_revision ON files (revision);
 
--- What was forgotten of a content, for a file that turns up with it later.
+-- What was erased of a content, for a file that turns up with it later.
 CREATE TABLE forgotten_contents (sha256 TEXT PRIMARY KEY, erased TEXT NOT NULL) WITHOUT ROWID;
 
 -- For files that are indexed later. POSIX times; a NULL camera is every camera.

@@ -2,6 +2,7 @@ import pytest
 
 from index import MosError, expire_index, forget
 from index.adaptations import adapting
+from index.pruning import prune_index
 from tests import toy
 from tests.index.remains import pieces_of, remains
 
@@ -37,6 +38,13 @@ def test_an_erasure_reaches_an_earlier_run_and_a_later_one_heeds_it(own_site, tm
     assert adapt(own_site, run) == left
     own_site.build()
     assert (remains(pieces, run), (run / "state").exists()) == ([], True)
+
+
+def test_pruning_reaches_a_run(own_site, tmp_path):
+    adapt(own_site, tmp_path / "run")
+    (own_site.gallery / toy.ALONE).unlink()
+    prune_index(own_site.index, delete=True)
+    assert not (tmp_path / "run/state").exists()
 
 
 def test_another_gallerys_run_is_left_alone(own_site, tmp_path):

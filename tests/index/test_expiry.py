@@ -121,6 +121,29 @@ def test_a_hold_keeps_a_cases_hits_and_pictures_until_it_is_released(own_site, c
     assert (receipt["appearances"], receipt["cases"], remains(pieces, own_site.index)) == (1, ["Open"], [])
 
 
+def test_a_held_hit_cannot_be_unconfirmed(own_site, capsys):
+    index = own_site.open()
+    first, second = (hit.appearance for hit in index.search(toy.crop(toy.ANN), 2))
+    Command(own_site, capsys)("case", "Open", "--confirm", first, "--hold")
+    case = index.cases.named("Open")
+    for change in (case.undo, lambda: case.mark(first, None), lambda: case.mark(first, "rejected")):
+        with pytest.raises(MosError, match="on hold"):
+            change()
+    case.mark(second, "confirmed")
+    assert case.query().confirmed == (first, second)
+
+
+@pytest.mark.parametrize("indexed_first", [True, False])
+def test_a_copy_of_an_expired_file_is_not_indexed(new_site, indexed_first):
+    old = add_picture(new_site, "2024-10-01_14-00-00.jpg")
+    if indexed_first:
+        new_site.build()
+    limit(new_site, 30)
+    new_site.build()
+    old.with_name("evidence.jpg").write_bytes(old.read_bytes())
+    assert (new_site.build().expired, found(new_site)) == (2, [])
+
+
 def test_a_program_that_keeps_running_keeps_applying_the_limit(own_site, monkeypatch):
     monkeypatch.setattr("index.expiry.SWEEP_EVERY_S", 0.02)
     index, deadline = own_site.open(), time.monotonic() + 30
