@@ -7,10 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from export import passes
+from export import one_pass, passes
 from export.manifest import Graph, Manifest, Runtime
 from export.trust import check_trusted
+from mos_model import boxes
 from mos_model.command import Device
+from mos_model.config import PAPER
 from mos_model.resizing import resize
 
 CPU_BATCH, GPU_BATCH = 16, 256
@@ -47,6 +49,8 @@ class Bundle:
 
         def load(graph: Graph) -> Runner:
             check_trusted(folder, manifest)
+            if (manifest.preset, manifest.runtime) == (PAPER, "torchscript"):
+                import torchvision  # noqa: F401 (it registers RoIAlign and the suppression)
             return open_runner(manifest.checked_path(folder, graph), manifest.runtime, device, threads)
 
         return cls(manifest, load)
@@ -65,7 +69,8 @@ class Bundle:
     def find_people(self, scene: np.ndarray, min_height: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Boxes and confidences, the most confident first. `min_height` is in pixels; by default 5% of the scene."""
         min_height = min_height or passes.default_min_height(*scene.shape[:2])
-        return passes.find_people(self.runner("proposer"), scene, min_height, self.manifest.window)
+        way = one_pass if self.manifest.preset == PAPER else passes
+        return way.find_people(self.runner("proposer"), scene, min_height, self.manifest.window)
 
     def embed(self, crops: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors, (n, dimensions), and the detection mixture's margins, (n,): negative is not a person."""
@@ -77,3 +82,13 @@ class Bundle:
             pixels = np.stack([resize(crop, manifest.crop_width, manifest.crop_height) for crop in crops[rows]])
             vectors[rows], margins[rows] = runner(pixels)
         return vectors, margins
+
+    def searchable(self, scene: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For scoring a model: the boxes, confidences and vectors of the people that it accepts in a scene."""
+        found, confidences = self.find_people(scene)
+        vectors, margins = self.embed([boxes.cut(scene, box) for box in found])
+        return found[margins >= 0], confidences[margins >= 0], vectors[margins >= 0]
+
+    def embed_box(self, scene: np.ndarray, box: np.ndarray) -> np.ndarray:
+        """For scoring a model: the vector of a query that is marked in its scene."""
+        return self.embed([boxes.cut(scene, box)])[0][0]

@@ -11,9 +11,11 @@ import torch
 from torch import nn
 
 from export.bundle import open_runner
-from export.graphs import INPUT, OUTPUTS, describe, graphs_of
+from export.graphs import INPUT, OUTPUTS, DetectorGraph, EmbedderGraph, describe, graphs_of
+from export.int8 import in_int8
 from export.manifest import GRAPHS, MANIFEST_NAME, SUFFIXES, Graph, Manifest, Runtime, is_bundle
-from mos_model.checkpoint import load_checkpoint
+from mos_model.checkpoint import load_model
+from mos_model.config import PAPER
 from mos_model.errors import MosError
 from mos_model.files import scratch_beside, sha256
 from mos_model.header import find_checkpoint, fingerprint
@@ -21,6 +23,10 @@ from mos_model.resizing import resize
 
 OPSET = 20
 TOLERANCE = 2e-3
+SCENES, ONE_SCENE = [(2, 96, 160), (1, 224, 128), (3, 32, 32)], [(1, 48, 64), (1, 107, 61), (1, 32, 32)]
+"""The first is traced, and the others are compared."""
+SAME_DETECTIONS = 0.75
+INT8_COSINE = 0.98
 BUNDLE_NAMES = {MANIFEST_NAME, *(graph + suffix for graph in GRAPHS for suffix in SUFFIXES.values())}
 
 
@@ -30,11 +36,12 @@ def export_bundle(checkpoint: Path, out: Path, domain: str | None = None, runtim
     held = {path.name for path in out.iterdir()} if out.exists() else set()
     if held and not (is_bundle(out) and held <= BUNDLE_NAMES):
         raise MosError(f"{out} holds files that are not a bundle's. Export into a new or empty folder.")
-    model = load_checkpoint(checkpoint).requires_grad_(False)
+    model = load_model(checkpoint).requires_grad_(False)
     number = model.config.domain_number(domain)
     manifest = describe(model, number, runtime, fingerprint(checkpoint, domain))
+    ranges = model.activation_ranges.get(model.ranges_key(number), {})
     shapes: dict[Graph, list[tuple[int, int, int]]] = {
-        "proposer": [(2, 96, 160), (1, 224, 128), (3, 32, 32)],
+        "proposer": ONE_SCENE if manifest.preset == PAPER else SCENES,
         "embedder": [(n, manifest.crop_height, manifest.crop_width) for n in (2, 1, 5)],
     }
 
@@ -47,6 +54,8 @@ def export_bundle(checkpoint: Path, out: Path, domain: str | None = None, runtim
             _write(graph, module, torch.from_numpy(example), path, runtime)
             for pixels in others:
                 _compare(graph, module, pixels, path, runtime)
+            if (graph, runtime) == ("embedder", "onnx") and (small := in_int8(model.embedder, ranges)):
+                _prefer(EmbedderGraph(small, number, live_routes=False).eval(), others, path)
             manifest = replace(manifest, sha256=manifest.sha256 | {graph: sha256(path)})
         manifest.write(folder)
         if out.exists() and not held:  # it may be someone's working directory
@@ -89,7 +98,29 @@ def _write(graph: Graph, module: nn.Module, example: torch.Tensor, path: Path, r
 
 def _compare(graph: Graph, module: nn.Module, pixels: np.ndarray, path: Path, runtime: Runtime) -> None:
     exported = open_runner(path, runtime, "cpu", threads=0)(pixels)
-    for name, got, eager in zip(OUTPUTS[graph], exported, module(torch.from_numpy(pixels)), strict=True):
-        wanted = eager.numpy()
+    eager = [output.numpy() for output in module(torch.from_numpy(pixels))]
+    if isinstance(module, DetectorGraph):
+        if not _same_detections(exported, eager, max(pixels.shape)):
+            raise MosError("The exported proposer's boxes differ from the model's, so no bundle was written.")
+        return
+    for name, got, wanted in zip(OUTPUTS[graph], exported, eager, strict=True):
         if got.shape != wanted.shape or not np.abs(got - wanted).max() <= TOLERANCE * max(np.abs(wanted).max(), 1):
             raise MosError(f"The exported {graph}'s {name} differ from the model's, so no bundle was written.")
+
+
+def _prefer(int8: EmbedderGraph, cards: list[np.ndarray], path: Path) -> None:
+    """Put the int8 graph in the place of the float one, which was checked, if their vectors agree."""
+    trial, pixels = path.with_stem("int8"), np.concatenate(cards)
+    _write("embedder", int8, torch.from_numpy(pixels[:2]), trial, "onnx")
+    exact, rounded = (open_runner(file, "onnx", "cpu", threads=0)(pixels)[0] for file in (path, trial))
+    if (exact * rounded).sum(1).min() >= INT8_COSINE:
+        trial.replace(path)
+    else:
+        trial.unlink()
+
+
+def _same_detections(exported: list[np.ndarray], eager: list[np.ndarray], side: int) -> bool:
+    """Most must have a twin. Where two scores all but tie, rounding decides which box suppresses the other."""
+    got, wanted = (np.column_stack([confidences[0], boxes[0] / side]) for confidences, boxes in (exported, eager))
+    twins = np.abs(got[:, None] - wanted).max(2) <= TOLERANCE
+    return bool(min(twins.any(0).mean(), twins.any(1).mean()) >= SAME_DETECTIONS)

@@ -30,6 +30,7 @@ class Manifest:
     crop_width: int
     dimensions: int
     window: int
+    """The tallest person that one pass finds. For `paper`, the input size."""
     strangers: StrangerTail
     sha256: dict[str, str]
     """By graph."""

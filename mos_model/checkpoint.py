@@ -9,15 +9,18 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from mos_model.compact import CompactModel
-from mos_model.config import ModelConfig
+from mos_model.config import PAPER, ModelConfig
+from mos_model.errors import MosError
 from mos_model.files import replacing
 from mos_model.header import FORMAT_VERSION, HEADER_KEY, reading_checkpoint
+from mos_model.model import Model
+from mos_model.paper import PaperModel
 
 SCALE_SUFFIX = ":scale"
 LARGE_MATRIX = 65_536
 
 
-def save_checkpoint(model: CompactModel, path: Path, *, int8: bool = False) -> None:
+def save_checkpoint(model: Model, path: Path, *, int8: bool = False) -> None:
     """With `int8`, large matrices are stored as bytes with one scale per output channel: a quarter of the size."""
     tensors = {}
     for name, tensor in model.state_dict().items():
@@ -36,13 +39,22 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], header: dict[str, str]
 
 
 def load_checkpoint(path: Path) -> CompactModel:
+    """For what needs a proposer and an embedder that are apart."""
+    model = load_model(path)
+    if not isinstance(model, CompactModel):
+        raise MosError(f"{path} is of the preset {PAPER}, which cannot be used for this. Name a model of another.")
+    return model
+
+
+def load_model(path: Path) -> CompactModel | PaperModel:
     """The model, on the CPU and in evaluation mode."""
     with reading_checkpoint(path) as header:
         tensors = load_file(path)
         for name in [name for name in tensors if name.endswith(SCALE_SUFFIX)]:
             matrix = name.removesuffix(SCALE_SUFFIX)
             tensors[matrix] = tensors[matrix] * tensors.pop(name)
-        model = CompactModel(ModelConfig.from_dict(header["config"]))
+        config = ModelConfig.from_dict(header["config"])
+        model = PaperModel(config) if config.preset == PAPER else CompactModel(config)
         model.load_state_dict(tensors)
         model.activation_ranges = header["ranges"]
     return model.eval()

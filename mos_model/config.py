@@ -6,12 +6,15 @@ from typing import Any, Literal, get_args
 from mos_model.errors import MosError
 
 SOURCE = "source"
-COMPACT = "compact"
+COMPACT, PAPER = "compact", "paper"
+LEAST_SCORE = 0.5
+"""Of a detection by the `paper` preset."""
 OSNET = "osnet_x1_0"
 FEATURE_WIDTHS = {"resnet18": 512, "resnet50": 2048, OSNET: 512}
 
 Variant = Literal["snr", "baseline", "in", "ibn", "a-in", "a-sn"]
 """SNR, and the five baselines of its supplement's Table 2."""
+Pooling = Literal["mean", "max"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class MixtureConfig:
     task_width: int = 16
     plain: bool = False
     """Use the whole head as the only submodule: the baseline that MoS is compared with."""
+    task_only: bool = False
+    """The router sees the task and not the features, so it cannot tell domains apart."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.top_k < 2**self.blocks:
@@ -67,13 +72,48 @@ class ConvConfig:
         return FEATURE_WIDTHS[self.network]
 
 
-AnyEmbedderConfig = EmbedderConfig | ConvConfig
+@dataclass(frozen=True)
+class PaperConfig:
+    backbone: str = "resnet50.tv_in1k"
+    size: int = 900
+    """A scene's shorter side, unless its longer would then pass 5/3 of this."""
+    proposals: int = 300
+    """For each scene, outside training."""
+    region_side: int = 14
+    """Of RoIAlign's output."""
+    pooling: Pooling = "mean"
+    """In the second head. MoS takes the mean, and DAPS the maximum."""
+    width: int = 64
+    depths: tuple[int, ...] = (3, 4, 6)
+    """The stem's channels, and the bottlenecks of res2 to res4."""
+    dimensions: int = 256
+    mixture: MixtureConfig = field(default_factory=MixtureConfig)
+
+    def __post_init__(self) -> None:
+        if self.pooling not in get_args(Pooling) or min(self.size, self.proposals, self.region_side) < 1:
+            raise ValueError("the pooling or a size is not possible")
+
+    @property
+    def map_width(self) -> int:
+        return 16 * self.width
+
+    @property
+    def crop_height(self) -> int:
+        """About that of a person in a scene of this size, in whole cells of the map: 256 at 900."""
+        return 16 * max(self.size // 56, 6)
+
+    @property
+    def crop_width(self) -> int:
+        return 16 * (self.crop_height // 40 + 1)
+
+
+AnyEmbedderConfig = EmbedderConfig | ConvConfig | PaperConfig
 SNR_PRESETS = {
     "resnet50-snr": ConvConfig("resnet50.a1_in1k"),
     "osnet-snr": ConvConfig(OSNET),
     "resnet18-snr": ConvConfig("resnet18.a1_in1k", 128, 64),
 }
-PRESETS = (COMPACT, *SNR_PRESETS)
+PRESETS = (COMPACT, PAPER, *SNR_PRESETS)
 
 
 @dataclass(frozen=True)
@@ -89,7 +129,8 @@ class ModelConfig:
     preset: str = COMPACT
     domains: tuple[str, ...] = (SOURCE,)
     """In the order in which the model met them."""
-    proposer: ProposerConfig = field(default_factory=ProposerConfig)
+    proposer: ProposerConfig | None = field(default_factory=ProposerConfig)
+    """None for `paper`, which is one network."""
     embedder: AnyEmbedderConfig = field(default_factory=EmbedderConfig)
 
     def __post_init__(self) -> None:
@@ -110,6 +151,9 @@ class ModelConfig:
         embedder: AnyEmbedderConfig
         if stored["preset"] in SNR_PRESETS:
             embedder = ConvConfig(**fields)
+        elif stored["preset"] == PAPER:
+            nested = {"mixture": MixtureConfig(**fields["mixture"]), "depths": tuple(fields["depths"])}
+            return cls(PAPER, tuple(stored["domains"]), None, PaperConfig(**fields | nested))
         else:
             embedder = EmbedderConfig(**fields | {"mixture": MixtureConfig(**fields["mixture"])})
         return cls(stored["preset"], tuple(stored["domains"]), ProposerConfig(**stored["proposer"]), embedder)

@@ -28,7 +28,7 @@ class Mixture(nn.Module):
         self.blocks = nn.ModuleList(blocks)
         self.pool = pool
         self.submodules = decompose(len(blocks))[-1:] if config.plain else decompose(len(blocks))
-        self.router = Router(width, self.submodules, config.top_k, config.task_width)
+        self.router = Router(width, self.submodules, config.top_k, config.task_width, config.task_only)
         start = keep_top(self.router.gate.bias.detach().softmax(0), self.router.top_k)
         self.register_buffer("mean_gates", start.repeat(domains, len(TASKS), 1))
 

@@ -21,8 +21,11 @@ def keep_top(gates: Tensor, k: int) -> Tensor:
 
 
 class Router(nn.Module):
-    def __init__(self, width: int, submodules: list[Submodule], top_k: int, task_width: int) -> None:
+    def __init__(
+        self, width: int, submodules: list[Submodule], top_k: int, task_width: int, task_only: bool = False
+    ) -> None:
         super().__init__()
+        self.task_only = task_only
         self.top_k = min(top_k, len(submodules))
         self.task_embedding = nn.Sequential(
             nn.Linear(len(TASKS), task_width), nn.ReLU(), nn.Linear(task_width, task_width)
@@ -34,6 +37,8 @@ class Router(nn.Module):
 
     def forward(self, pooled: Tensor) -> Tensor:
         """(n, width) features to (tasks, n, submodules) gates. The K that are kept are not renormalised."""
+        if self.task_only:
+            pooled = torch.full_like(pooled, pooled.shape[1] ** -0.5, dtype=torch.float32)
         with torch.autocast(pooled.device.type, enabled=False):
             tasks = self.task_embedding(torch.eye(len(TASKS), device=pooled.device))
             outer = torch.einsum("nc,te->tnce", pooled.float(), tasks).flatten(2)
