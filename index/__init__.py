@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from index.repairing import repair_index
     from index.route import Route
     from index.status import Status
+    from index.switching import Switch, switch_model
     from mos_model.errors import MosError
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "Route",
     "Sighting",
     "Status",
+    "Switch",
     "Trouble",
     "backup_index",
     "build_index",
@@ -53,13 +55,14 @@ __all__ = [
     "preview",
     "prune_index",
     "repair_index",
+    "switch_model",
     "verify_index",
     "write_clip",
     "write_handover",
 ]
 _MODULES = (
     "actors answers backups builder cases checking clips coverage erasing expiry forgetting handover pruning queries "
-    "reader repairing route status"
+    "reader repairing route status switching"
 )
 
 if not TYPE_CHECKING:

@@ -6,23 +6,27 @@ erasure then reaches the copies of earlier runs, and a later run does not copy w
 
 import hashlib
 import json
+import math
 import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock, Timeout
 
-from index.barring import bar_content
-from index.erasures import read_erasures
-from index.site import SETTINGS_NAME
+from index.barring import bar_content, barred_by_time, forgotten_of
+from index.erasures import Erasure, read_erasures, stored_erasures
+from index.gallery import GalleryFile
+from index.rows import origin_columns
+from index.site import SETTINGS_NAME, Site
 from index.store import DATABASE_NAME, Store
 from mos_model.errors import MosError
-from mos_model.files import config_folder, private_folder, replacing
+from mos_model.files import config_folder, private_folder, replacing, sha256
 
 NOTE_NAME, LOCK_NAME = "copies.json", ".copies.lock"
 """In a run's folder."""
@@ -103,6 +107,41 @@ def inherit_erasures(store: Store) -> None:
             db.executemany("INSERT INTO forgotten_periods VALUES (?, ?, ?)", periods)
         with suppress(FileNotFoundError):
             shutil.copyfile(site.folder / SETTINGS_NAME, folder / SETTINGS_NAME)
+
+
+class Erased:
+    """What the indexes of a gallery have erased, or hold past their age limit: all that a run must leave out."""
+
+    def __init__(self, gallery: Path, index: Path) -> None:
+        """`index` is heeded too, if it is there: its limit may be too new to be on record."""
+        self._gallery = gallery.resolve()
+        folders = {*_on_record("indexes", DATABASE_NAME), *[index.resolve()] * (index / DATABASE_NAME).exists()}
+        galleries = [(store, Path(store.meta()["gallery"])) for store in map(Store, sorted(folders))]
+        self._indexes = [(s, its, Site.load(s.folder)) for s, its in galleries if _overlap(its, self._gallery)]
+
+    def of(
+        self,
+        file: GalleryFile,
+        recorded: datetime | None,
+        duration_s: float,
+        *,
+        digest: str | None = None,
+        open_ended: bool = False,
+    ) -> list[Erasure]:
+        """`digest` is the file's SHA-256, if that is known. An `open_ended` file may go on after `duration_s`."""
+        erasures, path = [], self._gallery / file.path
+        for store, gallery, site in self._indexes:
+            name = path.relative_to(gallery).as_posix() if path.is_relative_to(gallery) else None
+            with store.reading() as db:
+                row = db.execute("SELECT * FROM files WHERE path = ?", (name,)).fetchone()
+                unchanged = row and not row["waiting"] and (row["size"], row["mtime_ns"]) == (file.size, file.mtime_ns)
+                digest = digest or (unchanged and row["sha256"]) or sha256(path)
+                columns = origin_columns(replace(file, path=name or file.path), recorded, duration_s)
+                columns["first_seen"] = row["first_seen"] if row else time.time()
+                columns["searched_s"] = math.inf if open_ended else 0
+                erasures += read_erasures(row["erased"]) if row else []
+                erasures += [*forgotten_of(db, digest), *barred_by_time(db, site, columns)]
+        return read_erasures(stored_erasures(erasures))
 
 
 def _overlap(one: Path, other: Path) -> bool:

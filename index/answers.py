@@ -56,7 +56,7 @@ class Appearance:
 class Hit(Appearance):
     rank: int
     score: float
-    """The cosine between its vector and the query's."""
+    """The cosine between its vector and the query's, both without what the cameras add."""
     chance: float
     """That some stranger among the appearances searched would score this high."""
     strength: Strength

@@ -25,14 +25,21 @@ def barred_columns(db: Connection, site: Site, file: int, columns: dict[str, Any
     new: Any = {"searched_s": 0} | columns | {"first_seen": time.time() if overwritten else row["first_seen"]}
     erasures = [] if overwritten else read_erasures(row["erased"])
     if changed:
-        erasures += _forgotten_of(db, new["sha256"])
+        erasures += forgotten_of(db, new["sha256"])
+    erasures += barred_by_time(db, site, new)
+    return {"first_seen": new["first_seen"], "erased": stored_erasures(erasures)}
+
+
+def barred_by_time(db: Connection, site: Site, new: Any) -> list[Erasure]:
+    """What the forgotten periods and the age limit take of a file with these columns."""
+    erasures = []
     if periods := db.execute("SELECT * FROM forgotten_periods WHERE camera ISNULL OR camera = :camera", new).fetchall():
         (start,) = file_starts([new], site)
         if is_plausible(np.array(start), new["first_seen"]):  # else all that a reset recorder ever writes would be lost
             erasures += [found for p in periods if (found := forgotten_period(new, start, p["start"], p["end"]))]
     if site.keep_days is not None:
         erasures.append(Erasure("expired", 0, cutoff_of(site) - file_ages([new], site)[0]))
-    return {"first_seen": new["first_seen"], "erased": stored_erasures(erasures)}
+    return erasures
 
 
 def forgotten_period(row: Any, start: float, after: float, before: float) -> Erasure | None:
@@ -45,10 +52,10 @@ def forgotten_period(row: Any, start: float, after: float, before: float) -> Era
 def bar_content(db: Connection, sha256: str, erasures: Sequence[Erasure]) -> None:
     """So that what was erased stays so in a later copy of the file, and after a `prune`."""
     if erasures:
-        merged = stored_erasures([*_forgotten_of(db, sha256), *erasures])
+        merged = stored_erasures([*forgotten_of(db, sha256), *erasures])
         db.execute("INSERT OR REPLACE INTO forgotten_contents VALUES (?, ?)", (sha256, merged))
 
 
-def _forgotten_of(db: Connection, sha256: str) -> list[Erasure]:
+def forgotten_of(db: Connection, sha256: str) -> list[Erasure]:
     row = db.execute("SELECT erased FROM forgotten_contents WHERE sha256 = ?", (sha256,)).fetchone()
     return read_erasures(row["erased"]) if row else []

@@ -14,6 +14,7 @@ from index.gallery import scan
 from index.indexer import Indexer, Step
 from index.media.processes import CORES
 from index.opening import MinHeight, open_for_build
+from index.packing import pack
 from index.site import Site
 from index.store import DEFAULT_INDEX
 from mos_model.command import Device
@@ -27,6 +28,8 @@ POLL_S, POLL_SHARE = 1.5, 0.1
 GROWING_S = 120
 """A watched file is taken once it has stopped changing, or after it has kept changing for this long."""
 MOST_INTERRUPTIONS = 8
+PACK_EVERY = 4096
+"""Appearances."""
 ROUNDING = 1e-3
 """Of a scene: the error that sums of work may gather."""
 WHOLE_GALLERY = "."
@@ -107,7 +110,7 @@ class _Build:
         """By file, how much is done of each that is on the stack."""
         self._changing: dict[int, tuple[Job, float]] = {}
         self._failed: dict[Job, float] = {}
-        self._watching, self._next_sweep = False, 0.0
+        self._watching, self._next_sweep, self._next_packing = False, 0.0, PACK_EVERY
 
     def run(self, watch_until: threading.Event | None) -> Iterator[None]:
         """Yields whenever the progress has moved."""
@@ -122,6 +125,9 @@ class _Build:
                     self._count(step)
                 else:
                     self._runs.pop()
+                if not step or self.progress.appearances >= self._next_packing:
+                    pack(self.indexer.store)
+                    self._next_packing = self.progress.appearances + PACK_EVERY
             elif watch_until:
                 watch_until.wait(next_poll - time.monotonic())
             yield

@@ -10,6 +10,7 @@ from export.manifest import GRAPHS, Manifest
 from index.media.pictures import MediaError, read_picture
 from index.opening import model_folder
 from index.printing import counted
+from index.segments import broken_segments
 from index.site import Site
 from index.store import DEFAULT_INDEX, VECTOR_TYPE, Connection, Store
 from mos_model.errors import MosError
@@ -40,6 +41,8 @@ def verify_index(index: str | Path = DEFAULT_INDEX) -> list[Finding]:
         ]
         if manifest and (broken := broken_vectors(db, manifest.dimensions)):
             findings.append(Finding("vectors", f"Damaged: {counted(len(broken), 'vector')}. Run `repair`."))
+        if broken := broken_segments(db):
+            findings.append(Finding("vectors", f"Damaged: {counted(len(broken), 'segment')}. Run `repair`."))
         cameras = [row[0] for row in db.execute("SELECT DISTINCT camera FROM files")]
     try:
         return findings + [Finding("settings", line) for line in Site.load(store.folder).unused(cameras)]

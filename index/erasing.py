@@ -12,6 +12,7 @@ from index.adaptations import clear_runs, runs_of
 from index.barring import bar_content
 from index.erasures import Erasure, read_erasures, stored_erasures
 from index.marks import marked_appearance, reach_of
+from index.packing import pack
 from index.records import box_of
 from index.store import AMONG, Connection, Store, announce, get_meta, listed, note_erasure, set_meta, update_file
 from mos_model.errors import MosError
@@ -160,6 +161,7 @@ def wipe(store: Store) -> None:
             f"What was erased is in no answer any more, but its bytes may still be on the disk. {error} "
             "To finish, run `python -m index.manage expire --delete`."
         ) from error
+    pack(store)
 
 
 def _news(db: Connection, chosen: Selection) -> dict[int, tuple[str | None, str]]:

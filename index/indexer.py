@@ -6,12 +6,14 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from export.bundle import CPU_BATCH, GPU_BATCH, Bundle
 from export.passes import default_min_height
@@ -24,6 +26,7 @@ from index.linking import Linker
 from index.media.isolated import Reading, Sample, read_dated
 from index.media.pictures import MediaError
 from index.media.recordings import TOLERANCE, slot_of
+from index.repeats import Repeats
 from index.rows import origin_columns, write_rows
 from index.sightings import CrowdError, Sightings, sight, sight_crops
 from index.site import Site
@@ -158,12 +161,6 @@ class Indexer:
             until_s = expired_until(erasures)
             yield from (sample for sample in chain(first, samples) if sample.offset_s >= until_s)
 
-        def look(sample: Sample) -> tuple[float, Sightings | None]:
-            try:
-                return sample.offset_s, sight(self.bundle, sample.pixels, sample.offset_s, self.meta["min_height"])
-            except CrowdError:
-                return sample.offset_s, None
-
         def gaps_until(end_s: float) -> list[Gap]:
             paused = (Gap(*span, "paused") for span in recording.pauses)
             return gaps_before([*gaps, *paused, *(Gap(*span) for span in recording.gaps)], end_s)
@@ -184,8 +181,8 @@ class Indexer:
 
         with closing(recording.samples(fps, start_s)) as samples:
             linked = Linker(1 / fps)
-            for offset_s, scene in self._in_order(look, unexpired(samples)):
-                accepted, stretch_s = 0, (offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
+            for offset_s, scene in self._scenes(unexpired(samples)):
+                accepted, stretch_s = 0, _stretch_of(offset_s)
                 if stretch_s > start_s:
                     accepted = commit(linked, stretch_s)
                     linked, start_s = Linker(1 / fps), stretch_s
@@ -202,6 +199,28 @@ class Indexer:
             accepted = commit(linked, None)
         erased = erased_file(self._row(job))
         yield Step(job, 1, 0, 0, accepted, erased or "indexed", None if erased else damage(gaps_until(math.inf)))
+
+    def _scenes(self, samples: Iterator[Sample]) -> Iterator[tuple[float, Sightings | None]]:
+        """Each sample's sightings, or None past the limit of people. A repeat has those of the scene before it."""
+        min_height = self.meta["min_height"]
+
+        def changes() -> Iterator[tuple[float, np.ndarray | None]]:
+            for _, stretch in groupby(samples, lambda sample: _stretch_of(sample.offset_s)):
+                repeats = Repeats(min_height)  # a new one, so that a build that resumes here decides alike
+                for sample in stretch:
+                    yield sample.offset_s, None if repeats.is_repeat(sample.pixels, sample.offset_s) else sample.pixels
+
+        def look(change: tuple[float, np.ndarray | None]) -> tuple[float, bool, Sightings | None]:
+            offset_s, pixels = change
+            with suppress(CrowdError):
+                if pixels is not None:
+                    return offset_s, False, sight(self.bundle, pixels, offset_s, min_height, recorded=True)
+            return offset_s, pixels is None, None
+
+        scene = None
+        for offset_s, repeated, found in self._in_order(look, changes()):
+            scene = scene and replace(scene, offset_s=offset_s) if repeated else found
+            yield offset_s, scene
 
     def _erasures(self, job: Job, columns: dict[str, Any], same: bool) -> list[Erasure]:
         """To spare the model work that `_write` would drop."""
@@ -263,6 +282,10 @@ class Indexer:
         if db.execute("SELECT sampling FROM files WHERE id = ?", (job.id,)).fetchone()[0] == tried:
             return {}
         return {"sampling": tried, "complete": False, "resume_s": 0}
+
+
+def _stretch_of(offset_s: float) -> float:
+    return (offset_s + TOLERANCE) // STRETCH_S * STRETCH_S
 
 
 def _reads_through(file: Path) -> bool:

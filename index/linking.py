@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from index.sightings import Sightings
+from index.sightings import SURE, Sightings
 from index.tracks import Track
 from mos_model import boxes
 
@@ -13,7 +13,7 @@ SLACK, SPEED = 0.25, 1.0
 LONGEST_GUESS_S = 1.0
 OVERLAP_BONUS, DISTANCE_COST, SIZE_COST, ABSENCE_COST = 0.2, 0.25, 0.3, 0.04
 LEAST_LIKENESS, LEAST_AFFINITY = 0.25, 0.4
-SURE, MOSTLY_HIDDEN = 0.45, 0.5
+MOSTLY_HIDDEN = 0.5
 PAIRS_PER_SCENE = 50
 
 

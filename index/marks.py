@@ -41,7 +41,7 @@ def marked_appearance(db: Connection, mark: sqlite3.Row, reach_s: float) -> int 
         "SELECT * FROM appearances WHERE file = ? AND start_s <= ? AND end_s >= ? AND NOT rejected",
         (mark["file"], offset_s + reach_s, offset_s - reach_s),
     ).fetchall()
-    if not near:
+    if not (near and mark["vector"]):  # a switch of models has shelved it
         return None
     for row in near:
         if all(row[column] == mark[column] for column in ("offset_s", "x1", "y1", "x2", "y2", "vector")):

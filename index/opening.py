@@ -12,15 +12,15 @@ from filelock import FileLock, Timeout
 
 from export.bundle import Bundle
 from export.cache import bundle_folder, model_fingerprint
-from export.manifest import GRAPHS, Manifest, is_bundle
 from index import limits
 from index.adaptations import inherit_erasures
+from index.models import BUNDLE_NAME, copy_bundle, own_copy
 from index.site import SETTINGS_NAME, Site, write_template
-from index.store import BUNDLE_NAME, DATABASE_NAME, Store, announce, set_meta
+from index.store import DATABASE_NAME, Store, announce, set_meta
 from mos_model import STARTER
 from mos_model.command import Device
 from mos_model.errors import MosError
-from mos_model.files import naming, private_folder, remove_partials, replacing, sha256
+from mos_model.files import naming, private_folder, remove_partials, sha256
 
 DEFAULT_FPS = 3.0
 LOCK_NAME, WRITER_NAME = "build.lock", "build.writer"
@@ -33,10 +33,7 @@ MinHeight = float | Literal["auto"] | None
 def model_folder(store: Store, model: Path | None) -> Path:
     """The index's own bundle, or `model` if that is the same model in another form."""
     if model is None:
-        own = store.folder / BUNDLE_NAME
-        if not is_bundle(own) or model_fingerprint(own) != store.meta()["fingerprint"]:
-            raise MosError(f"The index {store.folder} has lost its model. Name that model with --model.")
-        return own
+        return own_copy(store.folder, store.meta())
     _check_model(store, model)
     return bundle_folder(model)
 
@@ -45,7 +42,7 @@ def _check_model(store: Store, model: Path) -> None:
     if model_fingerprint(model) != store.meta()["fingerprint"]:
         raise MosError(
             f"The index {store.folder} was made with another model than {model}. "
-            "Leave out --model, or build into a new --index."
+            "Leave out --model, or move the index to that model with `python -m index.manage switch`."
         )
 
 
@@ -151,13 +148,3 @@ def sole_writer(folder: Path) -> Iterator[None]:
             yield
     finally:
         lock.release()
-
-
-def copy_bundle(source: Path, target: Path) -> None:
-    manifest = Manifest.read(source)
-    target.mkdir(exist_ok=True)
-    remove_partials(target)
-    for graph in GRAPHS:
-        with replacing(manifest.graph_path(target, graph)) as partial:
-            partial.write_bytes(manifest.checked_path(source, graph).read_bytes())
-    manifest.write(target)

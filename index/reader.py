@@ -1,6 +1,7 @@
 """An open index: everything that the commands and the page ask of it."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -20,12 +21,12 @@ from index.crops import embed_stored, stored_crop
 from index.feedback import query_vector
 from index.media.isolated import frame_at, read_picture
 from index.media.pictures import MediaError
-from index.opening import model_folder
 from index.queries import Picture, load_picture, people_in, person_pixels
-from index.records import appearance_fields, read_sightings, seen_beside
+from index.records import appearance_fields, read_sightings, seen_beside, stored_vectors
 from index.retention import overdue
 from index.route import Route
 from index.scope import instant
+from index.shortlist import ranked
 from index.status import Status, read_status
 from index.store import DEFAULT_INDEX, Store
 from index.view import View
@@ -39,19 +40,31 @@ EVERYTHING = Filters()
 
 
 class Index:
-    """Safe to share between threads. It sees what a running build adds, and edits to the site's settings."""
+    """Safe to share between threads. It sees what a running build adds, a switch of models, and edited settings."""
 
     def __init__(
         self, folder: str | Path = DEFAULT_INDEX, *, model: str | Path | None = None, device: Device = "auto"
     ) -> None:
         self.folder = Path(folder)
         self._store = Store(self.folder)
-        self.bundle = Bundle.open(model_folder(self._store, Path(model) if model else None), device)
+        self._view = View(self._store, Path(model) if model else None, device)
         if device == "cuda":
             self.bundle.runner("embedder")  # refuses a device that is not there
         self.cases, self.accounts, self.audit = Cases(self._store), Accounts(self._store), self._store.audit
-        self._view = View(self._store, self.bundle.manifest, device)
-        self._vector_of = lru_cache(256)(lambda crop: embed_stored(self.bundle, [crop])[0][0])
+        self._vector_of = lru_cache(256)(lambda bundle, crop: embed_stored(bundle, [crop])[0][0])
+
+    @property
+    def bundle(self) -> Bundle:
+        with self._view.current() as view:
+            return view.bundle
+
+    def preload(self) -> None:
+        """Load the embedder and the vectors now, side by side. Else the first search does, one after the other."""
+        with ThreadPoolExecutor(1) as pool:
+            embedder = pool.submit(self.bundle.runner, "embedder")
+            with self._view.current() as view:
+                view.catalogue.preload(view.db)
+        embedder.result()
 
     def people_in(self, picture: Picture) -> list[Box]:
         """The people of a picture, from left to right."""
@@ -80,8 +93,10 @@ class Index:
     def route(self, query: Query | Picture, filters: Filters = EVERYTHING) -> Route:
         """Every confirmed hit, whatever the filters, and the strong ones that pass them."""
         query = self._as_query(query)
-        likely = [hit for hit in self.search(query, ROUTE_HITS, filters) if not hit.confirmed]
-        return Route.of(likely + self.confirmed(query))
+        hits = self.search(query, ROUTE_HITS, filters)
+        if len(hits) == ROUTE_HITS and hits[-1].strength == "strong":  # a poster's repeats must not fill it
+            hits = [hit for card in self.cards(query, ROUTE_HITS, filters) for hit in (card.hit, *card.repeats)]
+        return Route.of([hit for hit in hits if not hit.confirmed] + self.confirmed(query))
 
     def confirmed(self, query: Query) -> list[Hit]:
         """The query's confirmed appearances, as hits that are ranked among themselves."""
@@ -96,11 +111,10 @@ class Index:
             middle, catalogue = instant(when, view.site, view.files.last_day), view.catalogue
             scope = view.scope(Filters((cameras,) if isinstance(cameras, str) else tuple(cameras)))
             scope = replace(scope, after=middle - 60 * minutes, before=middle + 60 * minutes)
-            rows = np.flatnonzero(catalogue.allowed(scope))
-            away = np.maximum(catalogue.starts[rows] - middle, middle - catalogue.ends[rows])
-            rows = rows[np.argsort(away, kind="stable")[:top]]
-            ids = catalogue.columns["id"][rows[np.argsort(catalogue.starts[rows], kind="stable")]].tolist()
-            return [Appearance(**fields) for fields in appearance_fields(view.db, view.site, ids)]
+            ids, starts, ends = catalogue.spans(scope)
+            rows = np.argsort(np.maximum(starts - middle, middle - ends), kind="stable")[:top]
+            rows = rows[np.argsort(starts[rows], kind="stable")]
+            return [Appearance(**fields) for fields in appearance_fields(view.db, view.site, ids[rows].tolist())]
 
     def moment(self, when: datetime | str) -> datetime:
         """A time as people type it, in the site's zone. With no date, it is on the last day that has footage."""
@@ -168,24 +182,29 @@ class Index:
     def _search(
         self, query: Query | Picture, top: int, filters: Filters, *, only_confirmed: bool = False
     ) -> tuple[list[Hit], np.ndarray]:
-        """Hits and their vectors."""
+        """Hits and their raw vectors."""
         limits.check_top(top)
         query = self._as_query(query)
-        pictured = [self._vector_of(crop) for crop in query.crops]
+        bundle = self.bundle
+        pictured = [self._vector_of(bundle, crop) for crop in query.crops]  # while other threads search
         with self._view.current() as view:
+            if view.bundle is not bundle:  # a switch has just ended
+                pictured = [self._vector_of(view.bundle, crop) for crop in query.crops]
             catalogue, scope = view.catalogue, view.scope(filters)
-            confirmed, rejected = catalogue.rows_of(query.confirmed), catalogue.rows_of(query.rejected)
-            confirmed = confirmed[catalogue.unexpired(scope)[confirmed]]
+            confirmed, rejected = catalogue.searchable(query.confirmed, scope), catalogue.searchable(query.rejected)
             if not pictured and not len(confirmed):
                 raise MosError("There is nobody to search for. Give a picture, or confirm a hit.")
-            same = np.vstack([*pictured, catalogue.vectors.rows(confirmed)])
-            allowed = catalogue.allowed(scope)
-            allowed[rejected] = False
-            searched = int(allowed.sum())
+            marked, dimensions = catalogue.vectors(view.db, confirmed), catalogue.manifest.dimensions
+            same = np.vstack([catalogue.standard(np.reshape(pictured, (-1, dimensions))), marked])
+            wanted = query_vector(same, catalogue.vectors(view.db, rejected))
+            masks = catalogue.allowed(scope, query.rejected)
+            searched = sum(map(np.count_nonzero, masks))
             if only_confirmed:
-                allowed = np.isin(np.arange(len(allowed)), confirmed)
-            rows, scores = catalogue.vectors.search(query_vector(same, catalogue.vectors.rows(rejected)), top, allowed)
-            ids, vectors = catalogue.columns["id"][rows], catalogue.vectors.rows(rows)
+                ids, rows = np.unique(confirmed, return_index=True)
+                ids, scores = ranked(ids, marked[rows] @ wanted.astype(np.float32), top)
+            else:
+                ids, scores = catalogue.best(view.db, wanted, top, masks)
+            vectors = stored_vectors(view.db, ids, dimensions)
             fields = appearance_fields(view.db, view.site, ids.tolist())
             known_strangers = np.isin(ids, seen_beside(view.db, query.confirmed))
             chances = np.where(known_strangers, 1, catalogue.strangers.chance(scores, searched)).tolist()

@@ -9,9 +9,11 @@ import numpy as np
 
 from index.answers import Box, Sighting
 from index.site import Site
-from index.store import Connection
+from index.store import VECTOR_TYPE, Connection, listed
+from mos_model.errors import MosError
 
 READ_AT_ONCE = 5_000
+DAMAGED = "The index's vectors are damaged. Run `python -m index.manage repair`."
 
 
 def file_starts(rows: Sequence[sqlite3.Row], site: Site) -> list[float]:
@@ -50,6 +52,20 @@ def appearance_fields(db: Connection, site: Site, ids: Sequence[int]) -> list[di
         }
         for row, start in zip(rows, file_starts(rows, site), strict=True)
     ]
+
+
+def stored_vectors(db: Connection, ids: np.ndarray, dimensions: int) -> np.ndarray:
+    """Raw, in the order of the ids."""
+    rows = db.execute(
+        "SELECT vector FROM json_each(?) j CROSS JOIN appearances a ON a.id = j.value", listed(ids.tolist())
+    )
+    return vectors_from([row[0] for row in rows], dimensions)
+
+
+def vectors_from(blobs: list[bytes], dimensions: int) -> np.ndarray:
+    if len(joined := b"".join(blobs)) != len(blobs) * dimensions * np.dtype(VECTOR_TYPE).itemsize:
+        raise MosError(DAMAGED)
+    return np.frombuffer(joined, VECTOR_TYPE).reshape(-1, dimensions).astype(np.float32)
 
 
 def seen_beside(db: Connection, ids: Sequence[int]) -> list[int]:

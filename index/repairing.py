@@ -6,10 +6,13 @@ from export.bundle import Bundle
 from export.cache import model_fingerprint
 from index.checking import broken_files, broken_vectors, database_fault, is_picture, own_manifest
 from index.crops import embed_stored
-from index.opening import copy_bundle, model_folder, sole_writer
+from index.models import copy_bundle, copy_folder
+from index.opening import model_folder, sole_writer
+from index.packing import pack
 from index.printing import counted
 from index.rows import stored_vector
-from index.store import BUNDLE_NAME, DEFAULT_INDEX, Connection, Store, announce, update_file
+from index.segments import broken_segments
+from index.store import AMONG, DEFAULT_INDEX, Connection, Store, announce, listed, update_file
 from mos_model import STARTER
 from mos_model.command import Device
 from mos_model.errors import MosError
@@ -24,12 +27,14 @@ def repair_index(
         if database_fault(store):
             _rebuild_lookups(store)
             done.append("Rebuilt the database's look-up tables.")
+        meta = store.meta()
+        own = copy_folder(store.folder, meta, meta["fingerprint"])
         if own_manifest(store) is None:
-            copy_bundle(model_folder(store, Path(model) if model else _starter_of(store)), store.folder / BUNDLE_NAME)
+            copy_bundle(model_folder(store, Path(model) if model else _starter_of(store)), own)
             done.append("Restored the index's copy of its model.")
-        bundle = Bundle.open(store.folder / BUNDLE_NAME, device)
+        bundle = Bundle.open(own, device)
         with store.reading() as db:  # the slow part, which should not keep a case's writer waiting
-            vectors, files = _vectors_again(db, bundle), broken_files(db)
+            vectors, files, segments = _vectors_again(db, bundle), broken_files(db), broken_segments(db)
         with store.writing() as db:
             db.executemany("UPDATE appearances SET vector = ? WHERE id = ?", [(v, a) for a, v in vectors.items()])
             if vectors:
@@ -38,7 +43,11 @@ def repair_index(
                 done.append(f"Removed {counted(orphans, 'left-over row')}.")
             if queued := _queue(db, set(files)):
                 done.append(f"The next build reads {counted(queued, 'file')} again.")
+            if segments:
+                db.execute(f"DELETE FROM segments WHERE stamp {AMONG}", listed(segments))
+                done.append(f"Made {counted(len(segments), 'segment')} again.")
             announce(db, rewritten=True)
+        pack(store)
     return done
 
 

@@ -2,7 +2,8 @@
 -- and is 0 in a picture.
 
 -- Values are JSON: gallery, fingerprint, crops, fps, min_height, revision, rewrites, erasures, wiped, erased_at,
--- problems.
+-- problems. A switch of models adds next_model, former_model and first_model, and the tables in switching.py.
+-- A large index also has the table in segments.py.
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE files (

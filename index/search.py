@@ -56,7 +56,7 @@ def _search(options: argparse.Namespace) -> int:
     one_person = options.together or options.like or options.case
     groups = [options.queries] if one_person else [[name] for name in options.queries]
     if options.queries:
-        index.bundle.runner("embedder")  # a fault in the model is not a query's
+        index.preload()  # a fault in the model is not a query's
 
     failed = answered = 0
     for names in groups:

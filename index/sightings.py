@@ -13,6 +13,7 @@ from mos_model import boxes
 CLEAR_HEIGHT = 160
 """A taller crop shows the embedder no more."""
 EDGE_PX, CUT_OFF = 3, 0.6
+SURE, DOUBLE_IOU = 0.45, 0.3
 
 
 class CrowdError(MediaError):
@@ -46,10 +47,25 @@ class Sightings:
         return self.confidences * (1 - 0.9 * self.hidden()) * size * np.where(at_edge.any(1), CUT_OFF, 1)
 
 
-def sight(bundle: Bundle, scene: np.ndarray, offset_s: float, min_height: float | None) -> Sightings:
+def doubles(found: np.ndarray, confidences: np.ndarray) -> np.ndarray:
+    """Which boxes are doubtful and overlap a surer one that stays. Most are that person again, or a mix of two."""
+    overlaps_surer = (confidences > confidences[:, None]) & (boxes.iou(found, found) > DOUBLE_IOU)
+    double = np.zeros(len(found), bool)
+    for row in np.argsort(-confidences):
+        double[row] = confidences[row] < SURE and (overlaps_surer[row] & ~double).any()
+    return double
+
+
+def sight(
+    bundle: Bundle, scene: np.ndarray, offset_s: float, min_height: float | None, *, recorded: bool = False
+) -> Sightings:
+    """A `recorded` scene drops its doubles, which would split tracks."""
     found, confidences = bundle.find_people(scene, min_height)
     if len(found) > limits.PEOPLE_PER_SCENE:
         raise CrowdError(f"a scene holds {len(found)} people, and the limit is {limits.PEOPLE_PER_SCENE}")
+    if recorded:
+        single = ~doubles(found, confidences)
+        found, confidences = found[single], confidences[single]
     crops = [stored_crop(boxes.cut(scene, box)) for box in found]
     return Sightings(offset_s, scene.shape[1], scene.shape[0], found, confidences, crops, *embed_stored(bundle, crops))
 

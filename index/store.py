@@ -15,7 +15,7 @@ from mos_model.files import replacing
 
 FORMAT_VERSION = 1
 DEFAULT_INDEX = Path("mos-index")
-DATABASE_NAME, BUNDLE_NAME = "index.sqlite", "bundle"
+DATABASE_NAME = "index.sqlite"
 SETUP = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
 VECTOR_TYPE = "<f2"
 REVISION = "(SELECT CAST(value AS INTEGER) FROM meta WHERE key = 'revision')"

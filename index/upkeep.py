@@ -1,7 +1,10 @@
 """The actions of `index.manage` that look after an index. They work on one that cannot be searched, too."""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
+
+from tqdm import tqdm
 
 from index.backups import backup_index
 from index.checking import verify_index
@@ -9,7 +12,8 @@ from index.options import actor_of, add_action, add_delete, add_model, add_reaso
 from index.printing import counted, print_json, print_text, print_written
 from index.pruning import prune_index
 from index.repairing import repair_index
-from mos_model.command import FAILED, say
+from index.switching import switch_model
+from mos_model.command import FAILED, add_device, say
 
 
 def add_actions(actions: argparse._SubParsersAction) -> None:
@@ -21,6 +25,12 @@ def add_actions(actions: argparse._SubParsersAction) -> None:
     add_model(add_action(actions, "repair", _repair, "make again what is derived, and retry unreadable files"))
     command = add_action(actions, "backup", _backup, "copy the index, even while it is in use")
     command.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    command = add_action(actions, "switch", _switch, "move to another model, by embedding the stored crops again")
+    target = command.add_mutually_exclusive_group(required=True)
+    target.add_argument("--model", type=Path, metavar="PATH", help="a bundle, checkpoint or training folder")
+    target.add_argument("--back", action="store_true", help="the model that the index had before its last switch")
+    add_device(command)
+    add_reason(command)
 
 
 def _prune(options: argparse.Namespace) -> None:
@@ -68,3 +78,25 @@ def _repair(options: argparse.Namespace) -> None:
 def _backup(options: argparse.Namespace) -> None:
     backup_index(options.index, options.out)
     print_written(options.out, as_json=options.json)
+
+
+def _switch(options: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+        bars: list[tqdm] = []
+
+        def show(done: int, total: int) -> None:
+            if not bars:
+                bars.append(stack.enter_context(tqdm(total=total, initial=done, unit=" appearances", mininterval=1)))
+            bars[0].update(done - bars[0].n)
+
+        by = actor_of(options)
+        done = switch_model(
+            options.index, options.model, back=options.back, device=options.device, by=by, on_progress=show
+        )
+    if options.json:
+        print_json(done)
+    if done.fingerprint == done.former:
+        return say("The index has that model already.")
+    judged = f"it accepts {done.accepted} that were rejected, and rejects {done.rejected}"
+    say(f"Switched {counted(done.embedded, 'appearance')} to the model {done.fingerprint}; {judged}.")
+    return say("To return to the former model, run `python -m index.manage switch --back`.")

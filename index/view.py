@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from export.manifest import Manifest
+from export.bundle import Bundle
 from index.answers import Filters
 from index.catalogue import Catalogue
 from index.coverage import Files
+from index.models import own_copy
+from index.opening import model_folder
 from index.retention import cutoff_of, held_hits
 from index.scope import Scope, resolve
 from index.site import SETTINGS_NAME, Site
@@ -26,12 +28,13 @@ class View:
     db: Connection
     site: Site
 
-    def __init__(self, store: Store, manifest: Manifest, device: Device) -> None:
-        self._store, self._manifest, self._device = store, manifest, device
+    def __init__(self, store: Store, model: Path | None, device: Device) -> None:
+        self._store, self._device = store, device
+        self._bundle = Bundle.open(model_folder(store, model), device)
         self._lock = threading.Lock()
         self._settings: bytes | None = None
         self._files: tuple[int, Files] | None = None
-        self._catalogue: tuple[int, int, Catalogue] | None = None
+        self._catalogue: Catalogue | None = None
         self.site = Site.load(store.folder)
 
     @contextmanager
@@ -43,6 +46,13 @@ class View:
             if (settings := path.read_bytes() if path.exists() else None) != self._settings:
                 self.site, self._settings = Site.load(self._store.folder), settings
             yield self
+
+    @property
+    def bundle(self) -> Bundle:
+        """The model that made the vectors, which a switch may have changed."""
+        if self._bundle.manifest.fingerprint != self.meta["fingerprint"]:
+            self._bundle = Bundle.open(own_copy(self._store.folder, self.meta), self._device)
+        return self._bundle
 
     @property
     def gallery(self) -> Path:
@@ -69,14 +79,11 @@ class View:
 
     @property
     def catalogue(self) -> Catalogue:
-        rewrites, revision, catalogue = self._catalogue or (None, None, None)
-        self._catalogue = None  # if reading fails half-way, start afresh
-        if catalogue is None or rewrites != self.meta["rewrites"]:
-            revision, catalogue = None, Catalogue(self._manifest, self._device)
-        if revision != self.meta["revision"]:
-            catalogue.catch_up(self.db)
-        self._catalogue = self.meta["rewrites"], self.meta["revision"], catalogue
-        catalogue.place(self.site)
+        catalogue, self._catalogue = self._catalogue, None  # if reading fails half-way, start afresh
+        if catalogue is None or catalogue.manifest is not self.bundle.manifest:
+            catalogue = Catalogue(self.bundle.manifest, self._device)
+        catalogue.catch_up(self.db, self.meta, self.site)
+        self._catalogue = catalogue
         return catalogue
 
     def scope(self, filters: Filters) -> Scope:

@@ -37,6 +37,7 @@ def toy_site(tmp_path_factory, toy_model):
     folder = tmp_path_factory.mktemp("site")
     site = toy.ToySite(toy.write_gallery(folder / "gallery"), folder / "index", toy_model)
     site.build()
+    shutil.copytree(site.index, folder / "as-built")  # searches add to the shared one's audit log
     return site
 
 
@@ -53,6 +54,6 @@ def new_site(tmp_path, toy_model):
 def own_site(new_site, toy_site):
     """A copy of `toy_site` that the test may change."""
     shutil.copytree(toy_site.gallery, new_site.gallery, dirs_exist_ok=True)
-    shutil.copytree(toy_site.index, new_site.index)
+    shutil.copytree(toy_site.index.with_name("as-built"), new_site.index)
     new_site.build()  # tells the index where its gallery now is
     return new_site

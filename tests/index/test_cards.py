@@ -50,3 +50,10 @@ def test_whole_pictures_are_never_grouped(new_site):
         toy.write_picture(new_site.gallery / f"{number}.png", toy.crop(ANN))
     new_site.build(crops=True)
     assert len(new_site.open().cards(toy.crop(ANN))) == 3
+
+
+def test_a_posters_repeats_do_not_push_other_hits_off_the_route(index, monkeypatch):
+    strong = [hit.path for hit in index.search(toy.crop(ANN)) if hit.strength == "strong"]
+    monkeypatch.setattr("index.reader.ROUTE_HITS", 5)
+    assert len(strong) > 5
+    assert sorted(hit.path for lane in index.route(toy.crop(ANN)).lanes.values() for hit in lane) == sorted(strong)

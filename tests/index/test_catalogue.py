@@ -4,24 +4,22 @@ import numpy as np
 import pytest
 
 from export.manifest import Manifest
-from index.catalogue import Catalogue
+from index.records import stored_vectors
 from index.store import Store
 from mos_model import strangers
 from tests import toy
 
 
 def caught_up(site):
-    catalogue = Catalogue(Manifest.read(site.model), "cpu")
-    with Store(site.index).reading() as db:
-        catalogue.catch_up(db)
-    return catalogue
+    with site.open()._view.current() as view:
+        return view.catalogue
 
 
 def test_ids_that_are_not_searchable_are_passed_over(toy_site):
     catalogue = caught_up(toy_site)
     (rejected,) = {seen.appearance for seen in toy_site.open().sightings(rejected=True) if seen.rejected}
     wanted = (999, rejected, rejected + 1, -1, 0, 9)
-    assert catalogue.columns["id"][catalogue.rows_of(wanted)].tolist() == [rejected + 1, 9]
+    assert catalogue.searchable(wanted).tolist() == [rejected + 1, 9]
 
 
 def test_a_site_with_few_pairs_keeps_the_model_s_calibration(toy_site):
@@ -36,7 +34,8 @@ def test_where_all_wear_one_uniform_no_hit_is_strong(new_site, monkeypatch):
     )
     new_site.build()
     catalogue = caught_up(new_site)
-    scores = [a @ b for a, b in itertools.combinations(catalogue.vectors.rows(np.arange(7)), 2)]
+    with Store(new_site.index).reading() as db:
+        scores = [a @ b for a, b in itertools.combinations(stored_vectors(db, np.arange(1, 8), 14), 2)]
     expected = Manifest.read(new_site.model).strangers.on_site(np.array(scores))
     assert vars(catalogue.strangers) == pytest.approx(vars(expected), rel=0.05)
     hit = new_site.open().search(toy.crop(toy.ANN))[0]

@@ -32,7 +32,7 @@ def test_the_python_examples_run(toy_site, tmp_path, monkeypatch, capsys):
 
 def test_every_method_of_an_index_is_listed():
     listed = re.findall(r"^\| `(\w+)\(", PYTHON, re.MULTILINE)
-    assert sorted(listed) == sorted(name for name in vars(Index) if not name.startswith("_"))
+    assert sorted(listed) == sorted(name for name, value in vars(Index).items() if callable(value) and name[0] != "_")
 
 
 @pytest.mark.parametrize("answer", [Hit, Sighting, Status, CameraCoverage, Trouble, Pruning, Finding, Receipt])

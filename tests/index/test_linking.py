@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from index.linking import Linker
-from index.sightings import Sightings
+from index.sightings import Sightings, doubles
 from tests import toy
 from tests.properties import quick, random_boxes, seeds
 from tests.toy import ANN, BOB, Walk, box_at
@@ -94,3 +94,14 @@ def test_people_who_cross_in_a_recording_stay_themselves(new_site):
         hit = index.search(toy.crop(walk.person))[0]
         assert (hit.score, hit.start_s, hit.end_s) == pytest.approx((1, 0, 17 / 3), abs=0.01)
         assert all(abs(seen.box[0] - walk.box(seen.offset_s)[0]) < 25 for seen in index.sightings(hit.appearance))
+
+
+def test_only_a_doubtful_box_on_a_surer_one_of_its_size_is_a_double():
+    adult, beside, child, apart = box_at(100), box_at(114), box_at(108, 100, 40), box_at(200)
+    found = np.array([adult, beside, beside, child, apart], np.float32)
+    assert doubles(found, np.array([0.8, 0.6, 0.3, 0.3, 0.3])).tolist() == [False, False, True, False, False]
+
+
+def test_a_double_does_not_take_its_other_neighbour_with_it():
+    found = np.array([box_at(100), box_at(114), box_at(128)], np.float32)
+    assert doubles(found, np.array([0.9, 0.44, 0.4])).tolist() == [False, True, False]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index import vectors as module
-from index.vectors import Vectors
+from index.vectors import Codes, Vectors
 from tests.properties import quick, seeds
 
 MOST_RESULTS = 16
@@ -22,6 +22,9 @@ class FakeGpuIndex:
             raise RuntimeError("out of memory")
         self.index.add(vectors)
 
+    def reset(self):
+        self.index.reset()
+
     def search(self, query, count, params=None):
         assert count <= MOST_RESULTS
         self.searches += 1
@@ -35,6 +38,8 @@ def on_fake_gpu(rows, device="auto", **options):
         patch.setattr(faiss, "StandardGpuResources", object, raising=False)
         patch.setattr(faiss, "index_cpu_to_gpu", lambda *_: gpu, raising=False)
         vectors = Vectors(rows.shape[1], device)
+    vectors.add(-rows[:1])
+    vectors.clear()
     for part in np.array_split(rows, 2):
         vectors.add(part)
     return vectors, gpu
@@ -58,7 +63,18 @@ def test_a_search_gives_the_best_allowed_rows(device, seed, count, top, share):
     found, scores = vectors.search(query, top, allowed)
     assert found.tolist() == expected
     np.testing.assert_allclose(scores, rows[found] @ query, atol=1e-5)
-    np.testing.assert_allclose(vectors.rows(found), rows[found], atol=1e-6)
+
+
+@quick
+@given(seeds, st.integers(1, 200), st.integers(1, 50), st.sampled_from([0, 0.1, 0.8, 1]))
+def test_a_scan_gives_the_allowed_codes_with_the_highest_sums(seed, count, top, share):
+    """FAISS rounds the weights to eight bits."""
+    rng = np.random.default_rng(seed)
+    signs, weights, allowed = rng.choice([-1, 1], (count, 256)), rng.normal(size=256), rng.random(count) < share
+    found, sums = Codes(np.packbits(signs > 0, axis=1, bitorder="little")).search(weights, top, allowed)
+    assert allowed[found].all()
+    np.testing.assert_allclose(sums, signs[found] @ weights, atol=1)
+    np.testing.assert_allclose(sums, np.sort(signs[allowed] @ weights)[::-1][:top], atol=1)
 
 
 @pytest.mark.parametrize(
