@@ -17,6 +17,7 @@ COMMANDS = {
     "app": Command("app.__main__", "serve the search page"),
     "train": Command("training.train", "train a model on labelled data"),
     "adapt": Command("training.adapt", "adapt a model to a site's unlabelled footage"),
+    "ablate": Command("training.ablate", "run a table of MoS's ablations over several seeds"),
     "evaluate": Command("training.evaluate", "score a model on labelled data"),
     "analyse": Command("training.analyse", "plot how a model answers to style and identity"),
     "pack": Command("training.pack", "pack trained weights into one small checkpoint"),

@@ -11,20 +11,22 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from mos_model.compact import Ranges
+from mos_model import boxes
 from mos_model.crop_embedder import SAMPLE_VECTORS, CropEmbedder
 from mos_model.devices import mixed_precision
 from mos_model.embedder import ACCEPT_ALL, Embedder
+from mos_model.model import Ranges
+from mos_model.paper_embedder import PaperEmbedder
 from mos_model.resizing import resize
 from mos_model.strangers import StrangerTail
 from training.data.crop_batches import IdentityPool, draw_candidates
-from training.data.records import Crop, load
+from training.data.records import UNKNOWN, Crop, Scene, load
 from training.data.scene_batches import ScenePool
 
 PEOPLE, CROPS_EACH, SCENE_PEOPLE = 768, 3, 400
 PEOPLE_REJECTED = 0.005
 """A rejected person is never found, so the threshold gives way until it loses only this share of them."""
-SITE_CROPS = 1024
+SITE_CROPS, FEWEST_CROPS, CROPS_PER_SCENE = 1024, 32, 4
 BATCH = 64
 
 
@@ -73,6 +75,28 @@ def calibrate_site(embedder: CropEmbedder, domain: int, source: int, site: list[
         embedder.axes[domain], embedder.threshold[domain] = embedder.axes[source], embedder.threshold[source]
     crops = [load(site[row].source) for row in rng.permutation(len(site))[:SITE_CROPS]]
     return _measure_features(embedder, domain, crops, rng)[1]
+
+
+def calibrate_scenes(embedder: PaperEmbedder, domain: int, scenes: list[Scene], most: int, rng: Generator) -> Ranges:
+    """From about `most` crops of the scenes' boxes. Strangers share a scene, or have different identities."""
+    crops, origins, people = list[np.ndarray](), list[int](), list[int]()
+    for number in rng.permutation([n for n, scene in enumerate(scenes) if len(scene.boxes)]):
+        scene, picture = scenes[number], load(scenes[number].source)
+        for row in rng.permutation(len(scene.boxes))[:CROPS_PER_SCENE]:
+            crops.append(boxes.cut(picture, scene.boxes[row]).copy())
+            origins.append(number)
+            people.append(scene.people[row])
+        if len(crops) >= np.clip(most, FEWEST_CROPS, SITE_CROPS):
+            break
+    if len(crops) < 2:
+        return {}
+    features, ranges = _measure_features(embedder, domain, crops, rng)
+    vectors, where, who = embedder.crop_vectors(features, domain), np.array(origins), np.array(people)
+    named = (who[:, None] != who) & (np.minimum(who[:, None], who) != UNKNOWN)
+    if (strangers := np.triu(named | (where[:, None] == where), 1)).any():
+        tail = StrangerTail.fit((vectors @ vectors.T).cpu().numpy()[strangers])
+        embedder.stranger_tail[domain] = torch.tensor(astuple(tail))
+    return ranges
 
 
 def pooled_features(embedder: CropEmbedder, domain: int, crops: list[np.ndarray]) -> Tensor:

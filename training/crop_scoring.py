@@ -1,7 +1,6 @@
 """Running a bundle over a set of crops, each once, and scoring the vectors by each of the set's protocols."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +9,7 @@ from tqdm import tqdm
 
 from export.bundle import GPU_BATCH, Bundle
 from mos_model.errors import MosError
-from training.data.records import Crop, DataSet, Protocol, Split, load
+from training.data.records import Crop, DataSet, Protocol, Source, Split, load
 from training.metrics.cameras import standardise_by_camera
 from training.metrics.retrieval import Labelled, market_scores, sysu_scores
 
@@ -18,7 +17,7 @@ from training.metrics.retrieval import Labelled, market_scores, sysu_scores
 class View(NamedTuple):
     """A crop as the model is shown it."""
 
-    source: Path | bytes
+    source: Source
     grey: bool = False
 
     def pixels(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from mos_model.devices import half_precision, mixed_precision
 from mos_model.errors import MosError
 from mos_model.files import replacing
 from training.drawing import draw_batches, loaders_for
-from training.objectives.base import Objective
+from training.objectives.base import Objective, ParameterGroup
 from training.resume import restore_state, save_state
 
 STATE_NAME, METRICS_NAME = "resume.safetensors", "metrics.jsonl"
@@ -35,6 +35,10 @@ def rate_factor(step: int, steps: int) -> float:
     return LAST_RATE + (1 - LAST_RATE) * (1 + math.cos(math.pi * (step - rise) / (steps - rise))) / 2
 
 
+def adamw(groups: list[ParameterGroup]) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(groups, fused=True)
+
+
 def fit(
     objectives: Sequence[Objective[Any]],
     steps: int,
@@ -43,6 +47,7 @@ def fit(
     device: torch.device,
     schedule: Callable[[int, int], float] = rate_factor,
     deadline: float = math.inf,
+    optimise: Callable[[list[ParameterGroup]], torch.optim.Optimizer] = adamw,
 ) -> None:
     """Train until `steps`, carrying on from the state in `folder` if there is one.
 
@@ -50,7 +55,7 @@ def fit(
     A run that would pass `deadline`, on the monotonic clock, skips steps evenly, and so still ends its `schedule`.
     """
     trained = nn.ModuleList(objectives).to(device).train()
-    optimiser = torch.optim.AdamW([g for o in objectives for g in o.parameter_groups() if g["params"]], fused=True)
+    optimiser = optimise([g for o in objectives for g in o.parameter_groups() if g["params"]])
     peaks = [group["lr"] for group in optimiser.param_groups]
     scaler = torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
     state, log = folder / STATE_NAME, _Log(folder / METRICS_NAME)
@@ -68,10 +73,12 @@ def fit(
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * factor
             for objective, batch in zip(objectives, batches, strict=True):
-                with mixed_precision(device):
-                    own = objective.losses(batch, step / steps)
-                scaler.scale(torch.stack(list(own.values())).sum()).backward()
-                losses |= own
+                parts = objective.parts(batch)
+                for part in parts:
+                    with mixed_precision(device):
+                        own = objective.losses(part, step / steps)
+                    scaler.scale(torch.stack(list(own.values())).sum() / len(parts)).backward()
+                    losses |= {name: losses.get(name, 0) + loss.detach() / len(parts) for name, loss in own.items()}
             log.add(step, losses)
             scaler.unscale_(optimiser)
             for objective in objectives:

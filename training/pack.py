@@ -4,10 +4,14 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mos_model.command import run, say
 from mos_model.errors import MosError
 from mos_model.header import find_checkpoint
+
+if TYPE_CHECKING:
+    from mos_model.compact import CompactModel
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,17 +24,23 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _pack(args: argparse.Namespace) -> int:
-    from mos_model.checkpoint import load_checkpoint, save_checkpoint
+    from mos_model.checkpoint import load_model, save_checkpoint
 
     if args.out.exists():
         raise MosError(f"{args.out} exists. Name a new file with --out, or remove it first.")
-    model = load_checkpoint(find_checkpoint(args.model))
-    if args.proposer:
-        model.take("proposer", load_checkpoint(find_checkpoint(args.proposer)))
+    model = _joined(args.model, args.proposer) if args.proposer else load_model(find_checkpoint(args.model))
     args.out.parent.mkdir(parents=True, exist_ok=True)
     save_checkpoint(model, args.out, int8=True)
     say(f"Wrote {args.out}: {args.out.stat().st_size / 1e6:.1f} MB.")
     return 0
+
+
+def _joined(embedder: Path, proposer: Path) -> "CompactModel":
+    from mos_model.checkpoint import load_checkpoint
+
+    model = load_checkpoint(find_checkpoint(embedder))
+    model.take("proposer", load_checkpoint(find_checkpoint(proposer)))
+    return model
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import logging
 import pickle
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import timm
@@ -15,6 +16,7 @@ from mos_model.config import OSNET
 from mos_model.conv_embedder import ConvEmbedder
 from mos_model.embedder import Embedder
 from mos_model.errors import MosError
+from mos_model.paper import PaperModel
 from mos_model.proposer import Proposer
 
 BLOCK_NAMES = {
@@ -48,6 +50,17 @@ OSNET_NAMES = {
     r"\.fc2\.": ".2.",
 }
 """From the names in Torchreid's files to ours: each pattern in turn."""
+PAPER_NAMES = {
+    r"^embedder\.trunk\.0\.0": "conv1",
+    r"^embedder\.trunk\.0\.1": "bn1",
+    r"^embedder\.trunk\.": "layer",
+    r"^(first\.res5|embedder\.head\.mixture\.blocks)": "layer4",
+    **{rf"{part}\.conv": f"conv{n}" for n, part in enumerate(("narrow", "spatial", "widen"), 1)},
+    **{rf"{part}\.norm\.layers\.\d+": f"bn{n}" for n, part in enumerate(("narrow", "spatial", "widen"), 1)},
+    r"shortcut\.conv": "downsample.0",
+    r"shortcut\.norm\.layers\.\d+": "downsample.1",
+}
+"""From our names to ResNet's. Both heads, and every domain, start from the one res5."""
 UNREADABLE = (OSError, SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError)
 NOT_PUBLISHED = ("blend", "num_batches_tracked")
 
@@ -91,16 +104,34 @@ def start_backbone(embedder: ConvEmbedder, file: Path | None) -> None:
     if config.network == OSNET and not file:
         log.info("OSNet starts from random weights. --weights takes a file of its authors' ImageNet weights.")
         return
-    published = {}
-    for name, tensor in (_read(file) if file else _download(config.backbone).state_dict()).items():
-        name = name.removeprefix("module.")
-        for pattern, ours in (OSNET_NAMES if config.network == OSNET else RESNET_NAMES).items():
-            name = re.sub(pattern, ours, name)
-        published[name] = tensor
-    own = {name: tensor for name, tensor in embedder.backbone.state_dict().items() if not name.endswith(NOT_PUBLISHED)}
-    if any(getattr(published.get(name), "shape", None) != tensor.shape for name, tensor in own.items()):
-        raise MosError(f"{file} does not hold the weights of {config.network}. Name another file with --weights.")
-    for name, tensor in own.items():
+    names = OSNET_NAMES if config.network == OSNET else RESNET_NAMES
+    published = {_renamed(name, names): tensor for name, tensor in _published(config.backbone, file).items()}
+    _copy(published, embedder.backbone.state_dict().items(), file, config.network)
+
+
+def start_paper(model: PaperModel, file: Path | None) -> None:
+    """The trunk and both copies of res5, from a `file` of ResNet-50's weights, else from timm's."""
+    own = ((_renamed(name, PAPER_NAMES), tensor) for name, tensor in model.state_dict().items())
+    resnet = [(name, tensor) for name, tensor in own if name.startswith(("conv1", "bn1", "layer"))]
+    _copy(_published(model.network.backbone, file), resnet, file, "resnet50")
+
+
+def _published(backbone: str, file: Path | None) -> dict[str, Tensor]:
+    weights = _read(file) if file else _download(backbone).state_dict()
+    return {name.removeprefix("module."): tensor for name, tensor in weights.items()}
+
+
+def _renamed(name: str, names: dict[str, str]) -> str:
+    for pattern, other in names.items():
+        name = re.sub(pattern, other, name)
+    return name
+
+
+def _copy(published: dict[str, Tensor], own: Iterable[tuple[str, Tensor]], file: Path | None, network: str) -> None:
+    wanted = [(name, tensor) for name, tensor in own if not name.endswith(NOT_PUBLISHED)]
+    if any(getattr(published.get(name), "shape", None) != tensor.shape for name, tensor in wanted):
+        raise MosError(f"{file} does not hold the weights of {network}. Name another file with --weights.")
+    for name, tensor in wanted:
         tensor.copy_(published[name])
 
 

@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 
 from mos_model.errors import MosError
 from mos_model.files import PARTIALS, private_folder, remove_partials, replacing
-from training.loop import STATE_NAME
 
 SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
 
@@ -25,7 +24,7 @@ def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     try:
         with FileLock(folder / LOCK_NAME, blocking=False):
             remove_partials(folder)
-            if (folder / STATE_NAME).exists():
+            if any(folder.glob("*.safetensors")):
                 _check_same(record, settings)
             with replacing(record) as partial:
                 partial.write_text(json.dumps(settings, indent=2))

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from mos_model.command import add_device, positive_float, positive_int, run, say
-from mos_model.config import COMPACT, PRESETS, Variant
+from mos_model.config import COMPACT, PAPER, PRESETS, SNR_PRESETS, Variant
 from mos_model.errors import MosError
 from mos_model.header import CHECKPOINT_NAME, find_checkpoint, read_config
+from training.paper_options import PAPER_OPTIONS, add_paper_options, given
 
 if TYPE_CHECKING:
     import torch
 
-    from mos_model.compact import CompactModel
+    from mos_model.model import Model
     from training.objectives.base import Objective
 
 DEFAULT_STEPS = 2000
@@ -35,13 +36,20 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--preset", choices=PRESETS, help=f"(that of --model, else {COMPACT})")
     add("--data", nargs="+", type=Path, required=True, metavar="PATH", help="data sets or clips")
     add("--out", type=Path, required=True, metavar="DIR")
-    add("--steps", type=positive_int, metavar="N", help=f"({DEFAULT_STEPS}; for an SNR preset, 280 epochs)")
-    add("--batch", type=positive_int, metavar="N", help="crops (64; for an SNR preset, 96) or scene windows (16)")
+    add(
+        "--steps",
+        type=positive_int,
+        metavar="N",
+        help=f"({DEFAULT_STEPS}; for an SNR preset, 280 epochs; for {PAPER}, 20)",
+    )
+    add("--batch", type=positive_int, metavar="N", help="crops (64; for SNR, 96), windows (16) or scenes (4)")
     add("--only", choices=["proposer", "embedder"], help="train one half (all that the data can teach)")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--model", type=Path, metavar="PATH", help="a checkpoint to start from (the backbones)")
     start.add_argument("--plain-head", action="store_true", help="no mixture: the baseline that MoS is compared with")
     add_shared_options(parser)
+    explanation = "adamw, with one cycle from a rate of 0.0001, learns sooner in a short run (sgd)"
+    add_paper_options(parser).add_argument("--optimiser", choices=["sgd", "adamw"], help=explanation)
     return parser.parse_args(argv)
 
 
@@ -49,7 +57,7 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
     """Those that `training.adapt` has too."""
     add = parser.add_argument
     add("--variant", choices=get_args(Variant), help="for an SNR preset: SNR itself, or one of its baselines (snr)")
-    add("--weights", type=Path, metavar="FILE", help="for an SNR preset: its backbone's first weights (ImageNet's)")
+    add("--weights", type=Path, metavar="FILE", help=f"for {PAPER} or an SNR preset: its first weights (ImageNet's)")
     add("--minutes", type=positive_float, metavar="N", help="skip steps to end in this time (no limit)")
     add("--seed", type=_seed, default=0, metavar="N")
     add_device(parser)
@@ -85,7 +93,7 @@ def train(args: argparse.Namespace, end: float) -> int:
     import torch
 
     from mos_model.devices import torch_device
-    from training import compact, snr
+    from training import compact, paper, snr
     from training.data.recognise import read_training_data
     from training.loop import fit, rate_factor
     from training.objectives.generalising import halving_rate
@@ -94,6 +102,14 @@ def train(args: argparse.Namespace, end: float) -> int:
     device = torch_device(args.device)
     data = read_training_data(args.data)
     _settle(args)
+    if args.preset == PAPER:
+        paper.check_scenes(data)
+        with claim(args.out, settings_of(args)):
+            torch.manual_seed(args.seed)
+            say(f"Training the preset {PAPER} on {place(device)}.")
+            taught = paper.teach(args, data, device, end)
+            conclude(taught.model, {taught.model.ranges_key(taught.domain): taught}, args.seed, args.out)
+        return 0
     halves = compact.halves_to_train(data, args.only)
     with claim(args.out, settings_of(args)):
         torch.manual_seed(args.seed)
@@ -118,9 +134,16 @@ def _settle(args: argparse.Namespace) -> None:
     args.preset = args.preset or own or COMPACT
     if own and own != args.preset:
         raise MosError(f"{args.model} is of the preset {own}, not {args.preset}. Leave out --preset or --model.")
-    if (args.variant or args.weights) and (own or args.preset == COMPACT):
-        raise MosError("--variant and --weights are for a new model of an SNR preset. Name one with --preset alone.")
-    if args.preset == COMPACT:
+    if args.variant and (own or args.preset not in SNR_PRESETS):
+        raise MosError("--variant is for a new model of an SNR preset. Name one with --preset alone.")
+    if args.weights and (own or args.preset == COMPACT):
+        raise MosError(f"--weights is for a new model of {PAPER} or an SNR preset. Name one with --preset alone.")
+    if args.preset != PAPER and (stray := next(iter(given(args, *PAPER_OPTIONS, "optimiser")), None)):
+        raise MosError(f"--{stray.replace('_', '-')} is for the preset {PAPER}. Leave it out.")
+    if args.preset == PAPER:
+        if args.only:
+            raise MosError(f"The preset {PAPER} is one network, which trains whole. Leave out --only.")
+    elif args.preset == COMPACT:
         args.steps = args.steps or DEFAULT_STEPS
     elif args.plain_head or args.only == "proposer":
         raise MosError(f"--plain-head and --only proposer are for the preset {COMPACT}. Leave them out.")
@@ -128,7 +151,7 @@ def _settle(args: argparse.Namespace) -> None:
         args.only = "embedder"
 
 
-def conclude(model: "CompactModel", objectives: Mapping[str, "Objective[Any]"], seed: int, out: Path) -> None:
+def conclude(model: "Model", objectives: Mapping[str, "Objective[Any]"], seed: int, out: Path) -> None:
     """`objectives` are named as the checkpoint keeps their activation ranges."""
     import numpy as np
     import torch

@@ -18,6 +18,7 @@ from tests.small_model import saved, small_model, small_snr_model
 from tests.training.data.drawing import save
 from tests.training.figures import PEOPLE, call, changed, write_crops
 from training import adapt, compact, evaluate, loop
+from training.adaptation.preparation import INDEX_NAME
 from training.data import site_crops
 from training.data.crop_batches import IdentityPool
 from training.data.recognise import read_data
@@ -153,7 +154,7 @@ def test_forgetting_takes_a_runs_copies_and_leaves_its_weights(work, toy_model, 
     assert run(work, gallery, "--out", out, steps=1) == 0
     before, weights = set(out.iterdir()), (out / "model.safetensors").read_bytes()
     forget(tmp_path / "index", files=["camera1/1.png"], delete=True)
-    assert {path.name for path in before - set(out.iterdir())} == {adapt.INDEX_NAME, loop.STATE_NAME}
+    assert {path.name for path in before - set(out.iterdir())} == {INDEX_NAME, loop.STATE_NAME}
     assert ((out / "model.safetensors").read_bytes(), out.stat().st_mode & 0o777) == (weights, 0o700)
     assert "to 6 crops" in capsys.readouterr().err
     assert run(work, gallery, "--out", out, steps=1) == 0
@@ -177,7 +178,7 @@ def test_mistakes_get_one_line_and_write_nothing(work, tmp_path, monkeypatch, ca
     save(tmp_path / "lone/bounding_box_train/0001_c1_0.png")
     lone, model = tmp_path / "lone", ("--model", work / "start.safetensors")
     for attempt, message in [
-        (lambda: call(adapt, work / "mall", *model), "with --source"),
+        (lambda: call(adapt, work / "mall", *model, "--method", "mar"), "with --source"),
         (lambda: call(adapt, work / "mall", *model, "--source", lone), "two or more people"),
         (lambda: run(work), "There is no index"),
         (lambda: run(work, "absent"), "does not exist"),

@@ -6,8 +6,9 @@ import pytest
 import torch
 from PIL import Image
 
-from tests.small_model import saved, small_model
+from tests.small_model import saved, small_model, small_paper_model
 from tests.training.data.drawing import save, write
+from tests.training.data.search_sets import write_cuhk_sysu, write_prw
 from training import analyse
 from training.analysis.divergence import divergence
 
@@ -67,6 +68,8 @@ def test_each_analysis_draws_its_plot(work, capsys, line, plot, printed):
         ("activations bundle/manifest.json", "not a picture"),
         ("identities '$_$ night'", "known layout"),
         ("identities day --people 1", "2 or more"),
+        ("identities day day --model bundle", "Name its checkpoint"),
+        ("ranking day", "Name scenes with identities"),
     ],
 )
 def test_a_mistake_gets_one_line(work, capsys, line, message):
@@ -75,3 +78,32 @@ def test_a_mistake_gets_one_line(work, capsys, line, message):
     (said,) = capsys.readouterr().err.splitlines()
     assert message in said
     assert not list(work.glob("*.png"))
+
+
+def log(folder, **fields):
+    write(folder / "metrics.jsonl", "".join(json.dumps({"step": step} | fields) + "\n" for step in (20, 40)))
+
+
+def test_a_run_gets_its_five_plots_beside_its_baseline(work, capsys):
+    gates = {f"{d}_{task}_gates": [0, 0.2, 0.6] for d in ("source", "target") for task in ("detection", "identity")}
+    log(work / "a", **gates | {"target_identity_gates": [0.5, 0, 0.5], "gradient_cosine": 0.25})
+    log(work / "b", source_detection_gates=[1], gradient_cosine=-0.5)
+    for name in "ab":
+        saved(small_paper_model().with_domain("site"), work / name / "model.safetensors")
+    write_cuhk_sysu(work / "sysu"), write_prw(work / "prw")
+    assert call("run a --against b --source sysu --site prw --json") == 0
+    baseline, own, _, identities, _, ranking = map(json.loads, capsys.readouterr().out.splitlines())
+    assert baseline == {"model": "b", "gradient_cosine": -0.5, "conflicting": 1}
+    assert own["source_identity_use"] == [0, 0.25, 0.75]
+    assert own["source_identity_target_identity_overlap"] == pytest.approx(1 / 3, abs=1e-4)
+    assert (identities["people"], identities["crops"], ranking["scenes"]) == (4, 9, 3)
+    assert {plot.stem for plot in work.glob("a/*.png")} == {"usage", "overlap", "conflict", "identities", "ranking"}
+
+
+def test_a_run_says_which_plots_it_cannot_give(work, capsys):
+    assert call("run a") == 1
+    assert "a has no metrics.jsonl" in capsys.readouterr().err
+    log(work / "a", detection_gates=[1], identity_gates=[1])
+    assert call("run a") == 0
+    assert "No usage.png: the run has no router." in capsys.readouterr().err
+    assert not list(work.glob("a/*.png"))

@@ -4,13 +4,14 @@ import torch
 from safetensors.torch import save_file
 from timm.models.vision_transformer import VisionTransformer
 from torch.testing import assert_close
+from torchvision.models.resnet import Bottleneck, ResNet
 
 from mos_model.config import OSNET, ConvConfig, EmbedderConfig, MixtureConfig
 from mos_model.conv_embedder import ConvEmbedder
 from mos_model.embedder import Embedder
 from mos_model.errors import MosError
 from mos_model.proposer import Proposer
-from tests.small_model import PROPOSER
+from tests.small_model import PROPOSER, small_paper_model
 from training import pretrained
 
 
@@ -96,3 +97,16 @@ def test_other_files_are_refused(name, write, message, tmp_path):
     write(tmp_path / name)
     with pytest.raises(MosError, match=message):
         pretrained.start_backbone(ConvEmbedder(ConvConfig(OSNET), 1), tmp_path / name)
+
+
+@torch.no_grad()
+def test_a_started_paper_model_is_its_backbone_along_either_head(monkeypatch):
+    net = ResNet(Bottleneck, [1, 2, 1, 3])
+    net(torch.randn(2, 3, 64, 32))
+    monkeypatch.setattr(pretrained, "_download", lambda *_: net)
+    model = small_paper_model(width=64, depths=(1, 2, 1))
+    pretrained.start_paper(model, None)
+    crops = torch.randint(0, 256, (1, 64, 32, 3), dtype=torch.uint8)
+    wanted = torch.nn.Sequential(*list(net.eval().children())[:-2])(model.embedder.colour(crops))
+    assert_close(model.embedder.stages(crops, 0)[-1], wanted)
+    assert_close(model.first.res5(model.maps(crops)), wanted)

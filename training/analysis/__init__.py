@@ -1,1 +1,1 @@
-"""The three analyses of the supplement of SNR (Jin et al. 2020), for any embedder."""
+"""The analyses of SNR's supplement (Jin et al. 2020) and of the MoS paper, for any model."""

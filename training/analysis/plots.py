@@ -1,4 +1,4 @@
-"""The three figures. Each takes its results by the model's name, and needs no display."""
+"""The figures of SNR's supplement. Each takes its results by the model's name, and needs no display."""
 
 import textwrap
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from mos_model.files import replacing
 from training.analysis.activations import CHANGES
 
-MARKERS = "os^DvP*X<>hp"
+MARKERS = "o^sDvP*X<>hp"
 CROPS_ACROSS = 2
 plain_text = mpl.rc_context({"text.parse_math": False})
 """A `$` in a folder's name starts no formula."""
@@ -56,17 +56,19 @@ def activation_plot(styled: Sequence[list[np.ndarray]], maps: dict[str, np.ndarr
 
 
 @plain_text
-def identity_plot(points: dict[str, np.ndarray], people: np.ndarray, cameras: np.ndarray) -> Figure:
-    """A panel for each model. People are numbered from zero; a colour is a person, and a shape a camera."""
+def identity_plot(
+    points: dict[str, np.ndarray], people: np.ndarray, shapes: np.ndarray, shape_means: str = "a shape a camera"
+) -> Figure:
+    """A panel for each model. People are numbered from zero, and a colour is a person."""
     figure = Figure((5.5 * len(points), 6), layout="constrained")
     palette, count = mpl.colormaps["tab20"], people.max() + 1
     colours = palette(people) if count <= palette.N else mpl.colormaps["turbo"](people / (count - 1))
     for axes, (name, places) in zip(figure.subplots(1, len(points), squeeze=False)[0], points.items(), strict=True):
-        for camera, shape in zip(np.unique(cameras), cycle(MARKERS)):
-            seen = cameras == camera
+        for kind, shape in zip(np.unique(shapes), cycle(MARKERS)):
+            seen = shapes == kind
             axes.scatter(*places[seen].T, s=28, c=colours[seen], marker=shape, edgecolors="0.2", linewidths=0.3)
         axes.set(title=name, xticks=[], yticks=[])
-    figure.supxlabel("A colour is a person, and a shape a camera", fontsize=10)
+    figure.supxlabel(f"A colour is a person, and {shape_means}", fontsize=10)
     return figure
 
 

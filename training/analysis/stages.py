@@ -9,23 +9,29 @@ import torch
 from torch import Tensor
 
 from export.manifest import is_bundle
-from mos_model.checkpoint import load_checkpoint
+from mos_model.checkpoint import load_model
 from mos_model.command import Device
+from mos_model.compact import CompactModel
 from mos_model.devices import torch_device
 from mos_model.errors import MosError
 from mos_model.header import find_checkpoint
+from mos_model.paper import PaperModel
 from mos_model.resizing import resize
 
 BATCH = 32
+
+
+def open_checkpoint(model: Path) -> CompactModel | PaperModel:
+    if is_bundle(model):
+        raise MosError(f"{model} is a bundle, which shows no stages and has one domain. Name its checkpoint.")
+    return load_model(find_checkpoint(model))
 
 
 class Stages:
     """In the domain last adapted to, and in full precision: rounding would pass for a channel's variance."""
 
     def __init__(self, model: Path, device: Device) -> None:
-        if is_bundle(model):
-            raise MosError(f"{model} is a bundle, which does not show its stages. Name its checkpoint.")
-        loaded = load_checkpoint(find_checkpoint(model))
+        loaded = open_checkpoint(model)
         self._device = torch_device(device)
         self._embedder, self._domain = loaded.embedder.to(self._device), loaded.config.domain_number(None)
         self._size = loaded.config.embedder.crop_width, loaded.config.embedder.crop_height

@@ -4,14 +4,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from PIL import ExifTags
 
-from index.media.pictures import MediaError, open_picture
 from mos_model.errors import MosError
 from training.data.records import UNKNOWN, DataSet, Scene, numbers_in, pictures_in
+from training.data.scene_labels import picture_size
 
 YOLO_PERSON, YOLO_IGNORED = 0, -1
-SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 
 
 def _scene(picture: Path, people: list[list[float]], ignored: list[list[float]], objects: list[list[float]]) -> Scene:
@@ -34,12 +32,7 @@ def read_yolo(folder: Path) -> DataSet | None:
 
 
 def _yolo_scene(picture: Path, label: Path) -> Scene:
-    try:
-        with open_picture(picture) as image:
-            sideways = image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS
-            width, height = image.size[::-1] if sideways else image.size
-    except MediaError as error:
-        raise MosError(f"Cannot read {picture}: {error}. Repair or remove it.") from error
+    width, height = picture_size(picture)
     people: list[list[float]] = []
     ignored: list[list[float]] = []
     objects: list[list[float]] = []
@@ -62,6 +55,7 @@ def read_voc(folder: Path) -> DataSet | None:
 
 
 def _voc_scene(picture: Path, label: Path) -> Scene:
+    picture_size(picture)  # refuses a damaged one
     people: list[list[float]] = []
     ignored: list[list[float]] = []
     objects: list[list[float]] = []

@@ -72,7 +72,7 @@ def draw_candidates(pool: ScenePool, count: int, person: bool, rng: Generator) -
         if person and not len(scene.boxes):
             continue
         picture = load(scene.source)
-        found = _loosen(scene.boxes, rng) if person else _background(scene, picture.shape[1::-1], rng)
+        found = loosen(scene.boxes, rng) if person else background_boxes(scene, picture.shape[1::-1], rng)
         found = boxes.clip(found, *picture.shape[1::-1])
         found = found[(boxes.sizes(found) >= [SMALLEST_CANDIDATE / 4, SMALLEST_CANDIDATE]).all(1)]
         if len(found):
@@ -82,18 +82,18 @@ def draw_candidates(pool: ScenePool, count: int, person: bool, rng: Generator) -
     return crops
 
 
-def _loosen(tight: np.ndarray, rng: Generator) -> np.ndarray:
+def loosen(tight: np.ndarray, rng: Generator) -> np.ndarray:
     return tight + rng.normal(0, 0.05, tight.shape) * np.tile(boxes.sizes(tight), 2)
 
 
-def _background(scene: Scene, size: tuple[int, ...], rng: Generator) -> np.ndarray:
+def background_boxes(scene: Scene, size: tuple[int, ...], rng: Generator) -> np.ndarray:
     """Boxes that hold nobody, in random order, but labelled objects first half of the time."""
     heights = size[1] * np.exp(rng.uniform(np.log(0.06), 0, (16, 1)))
     extents = np.minimum(heights * np.column_stack([rng.uniform(0.25, 0.8, 16), np.ones(16)]), size)
     corners = rng.random((16, 2)) * (size - extents)
     found = np.column_stack([corners, corners + extents])
     if rng.random() < 0.5:
-        found = np.concatenate([rng.permutation(_loosen(scene.objects, rng)), found])
+        found = np.concatenate([rng.permutation(loosen(scene.objects, rng)), found])
     people = np.concatenate([scene.boxes, scene.ignored])
     clash = (boxes.iou(found, people) > BACKGROUND_IOU) | (boxes.covered(found, people) > BACKGROUND_COVERED)
     return found[~clash.any(1)]

@@ -10,6 +10,7 @@ from numpy.random import RandomState
 from mos_model.errors import MosError
 from training.data.draws import draw_splits
 from training.data.records import Crop, DataSet, Protocol, Split, lines_in, numbers_in, pictures_in
+from training.data.scene_labels import check_present
 
 MSMT_LINE = re.compile(r"(\S*\d+_\d+_(\d+)_\S+)\s+(\d+)")
 MSMT_FOLDERS = (("train", "test"), ("mask_train_v2", "mask_test_v2"))
@@ -34,12 +35,14 @@ def read_msmt17(folder: Path) -> DataSet | None:
 
 
 def _msmt_list(path: Path, root: Path) -> list[Crop]:
-    crops = []
+    crops, pictures = [], []
     for number, line in lines_in(path):
         if not (match := MSMT_LINE.fullmatch(line.strip())):
             example = "0000/0000_000_01_0303morning_0015_0.jpg 0"
             raise MosError(f"{path}, line {number}: expected a picture and its person, like {example!r}.")
-        crops.append(Crop(root / match[1], int(match[3]), int(match[2])))
+        pictures.append(root / match[1])
+        crops.append(Crop(pictures[-1], int(match[3]), int(match[2])))
+    check_present(pictures, path)
     return crops
 
 

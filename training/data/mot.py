@@ -1,14 +1,16 @@
 """MOTChallenge sequences: a folder of frames, or a clip with its rows beside it."""
 
 import configparser
+import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 import numpy as np
 
 from index.media.pictures import MediaError, encode_jpeg
 from mos_model import boxes
+from mos_model.command import printable
 from mos_model.errors import MosError
 from training.data.records import Crop, DataSet, Scene, load, numbers_in, pictures_in
 
@@ -21,6 +23,8 @@ VISIBLE_PERSON, VISIBLE_CROP = 0.35, 0.6
 SMALLEST_CROP = 64
 SCENE_EVERY_S, CROP_EVERY_S = 0.1, 0.3
 
+log = logging.getLogger(__name__)
+
 
 def read_mot(path: Path) -> DataSet | None:
     if path.is_file():
@@ -29,7 +33,20 @@ def read_mot(path: Path) -> DataSet | None:
         return None
     rate = _frame_rate(path / "seqinfo.ini")
     pictures = [(int(p.stem), p) for p in pictures_in(path / "img1") if p.stem.isdigit()]
-    return _sequence(path, rows_by_frame(path / "gt" / "gt.txt"), ((n, n / rate, load(p), p) for n, p in pictures))
+    rows = rows_by_frame(path / "gt" / "gt.txt")
+    _check_frames(path / "img1", sorted({number for number, _ in pictures}), rows.keys())
+    return _sequence(path, rows, ((n, n / rate, load(p), p) for n, p in pictures))
+
+
+def _check_frames(folder: Path, held: list[int], labelled: Set[int]) -> None:
+    """An excerpt of a sequence will do, and so will every nth frame. A hole means that files were lost."""
+    if not held:
+        raise MosError(f"{folder} holds none of the frames that gt.txt labels. Unpack the whole sequence.")
+    every = min(np.diff(held).tolist(), default=1)
+    if holes := sorted(labelled & set(range(held[0], held[-1], every)) - set(held)):
+        raise MosError(f"{folder} lacks frame {holes[0]}, which gt.txt labels. Unpack the whole sequence.")
+    if absent := len(labelled - set(held)):
+        log.info("%s lacks %d of its %d labelled frames.", printable(str(folder)), absent, len(labelled))
 
 
 def _read_clip(path: Path) -> DataSet | None:

@@ -1,21 +1,34 @@
 """What every reader returns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from index.media.pictures import PICTURE_SUFFIXES, MediaError, read_picture
-from mos_model.boxes import no_boxes
+from mos_model.boxes import cut, no_boxes
 from mos_model.errors import MosError
 
 UNKNOWN = -1
 """The identity of a person who has none, and of a distractor: never a match. Also a camera that is not known."""
 
 
-def load(source: Path | bytes) -> np.ndarray:
+class Cutout(NamedTuple):
+    """A box of a scene, which is cut when it is loaded."""
+
+    scene: Path | bytes
+    box: tuple[float, ...]
+
+
+Source = Path | bytes | Cutout
+
+
+def load(source: Source) -> np.ndarray:
+    if isinstance(source, Cutout):
+        return cut(load(source.scene), np.array(source.box)).copy()  # a view would keep the whole scene in memory
     try:
         return read_picture(source)
     except MediaError as error:
@@ -56,7 +69,7 @@ def numbers_in(path: Path, separator: str | None, columns: int) -> Iterator[list
 
 @dataclass(frozen=True)
 class Crop:
-    source: Path | bytes
+    source: Source
     person: int
     camera: int
 
@@ -74,6 +87,34 @@ class Scene:
     """Labelled things that are not people."""
     time: float | None = None
     """Seconds into its sequence, if it belongs to one."""
+    camera: int = UNKNOWN
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where one query looks, and what it should find. Scenes are named by their place among the test's."""
+
+    gallery: np.ndarray
+    targets: list[tuple[int, np.ndarray]]
+    """Each scene that holds the person, with their (n, 4) boxes. As in SeqNet, one that is repeated is ranked once,
+    against its first boxes, and is present each time."""
+
+
+@dataclass(frozen=True)
+class SceneProtocol:
+    name: str
+    searches: Callable[[], Iterable[Search]]
+    """One for each query, made as they are needed."""
+    gallery_size: int | None = None
+
+
+@dataclass(frozen=True)
+class SceneTest:
+    scenes: list[Scene]
+    queries: list[Crop]
+    """Cut from those scenes."""
+    protocols: list[SceneProtocol]
+    """The standard one first."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +144,9 @@ class DataSet:
     scenes: list[Scene] = field(default_factory=list)
     protocols: list[Protocol] = field(default_factory=list)
     """Their splits are drawn from `query` and `gallery`. With none, all of the one searches all of the other."""
+    test: SceneTest | None = None
+    """Scenes that are held out from training. Without them, `scenes` both train and are scored."""
 
     @property
     def test_only(self) -> bool:
-        return bool(self.query or self.gallery) and not self.train
+        return bool(self.query or self.gallery or self.test) and not (self.train or self.scenes)

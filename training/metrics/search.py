@@ -1,13 +1,12 @@
 """Queries against whole scenes, by the person-search protocol of SeqNet (Li and Miao 2021) and DAPS."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mos_model.boxes import areas, iou, sizes
-from training.data.records import UNKNOWN, Scene
+from mos_model.boxes import areas, iou, no_boxes, sizes
+from training.data.records import Search
 from training.metrics.detection import MATCH_IOU
 from training.metrics.ranking import judge, summarise
 
@@ -15,48 +14,46 @@ SLACK = 10
 """Pixels by which a found box may be wider and taller than the label, which relaxes the IoU for small people."""
 
 
-@dataclass(frozen=True)
-class SearchQuery:
-    vector: np.ndarray
-    person: int
-    gallery: np.ndarray
-    """The numbers of the scenes to search. As in SeqNet, a repeated one is ranked once but is present each time."""
+class Answer(NamedTuple):
+    rows: np.ndarray
+    """Of the sightings in the scenes that were searched, in no order."""
+    scores: np.ndarray
+    true: np.ndarray
 
 
-def search_scores(
-    scenes: Sequence[Scene], boxes: Sequence[np.ndarray], vectors: Sequence[np.ndarray], queries: Sequence[SearchQuery]
-) -> dict[str, float]:
-    """`mAP`, `top1`, `top5` and `top10`, with the counts `queries` and `skipped`.
+class Sightings:
+    """Each scene's (n, 4) found boxes, already cut by confidence, and their (n, dimensions) vectors, as one table."""
 
-    Each scene has (n, 4) found boxes, already cut by confidence, and their (n, dimensions) vectors.
-    A query whose person is in none of its scenes is skipped.
+    def __init__(self, boxes: Sequence[np.ndarray], vectors: Sequence[np.ndarray]) -> None:
+        counts = [len(found) for found in boxes]
+        self.boxes, self.scenes = np.concatenate([no_boxes(), *boxes]), np.repeat(np.arange(len(boxes)), counts)
+        self._starts = np.cumsum([0, *counts])
+        self._vectors = np.concatenate([part for part in vectors if len(part)] or [np.zeros((0, 1))], dtype=np.float32)
+
+    def answer(self, vector: np.ndarray, search: Search) -> Answer:
+        """In a scene that holds the person, only the most similar of the boxes that lie on them is true."""
+        rows = np.flatnonzero(np.isin(self.scenes, search.gallery))
+        scores, true = np.zeros(len(self.boxes), np.float32), np.zeros(len(self.boxes), bool)
+        if len(rows):
+            scored = rows if 4 * len(rows) < len(scores) else slice(None)  # gathering costs more than multiplying
+            scores[scored] = self._vectors[scored] @ np.asarray(vector, np.float32)
+        for scene, labels in dict(reversed(search.targets)).items():
+            start, end = self._starts[scene : scene + 2]
+            overlap = iou(self.boxes[start:end], labels)
+            needed = np.minimum(MATCH_IOU, areas(labels) / (sizes(labels) + SLACK).prod(1))
+            if len(on_label := start + np.flatnonzero(((overlap >= needed) & (overlap > 0)).any(1))):
+                true[on_label[scores[on_label].argmax()]] = True
+        return Answer(rows, scores[rows], true[rows])
+
+
+def search_scores(sightings: Sightings, queries: np.ndarray, searches: Iterable[Search]) -> dict[str, float]:
+    """`mAP`, `top1`, `top5` and `top10` of (n, dimensions) queries, with the counts `queries` and `skipped`.
+
+    A query whose person is in none of its scenes is skipped. Only one query's scores are held at a time.
     """
-    scene_of_row = np.repeat(np.arange(len(scenes)), [len(found) for found in boxes])
-    stacked = np.concatenate([part for part in vectors if len(part)] or [np.zeros((0, 1))], dtype=np.float32)
-    candidates = _candidates(scenes, boxes)
     rankings = []
-    for query in queries:
-        listed = np.bincount(np.asarray(query.gallery, int), minlength=len(scenes))
-        holding = {number: rows for number, rows in candidates[query.person].items() if listed[number]}
-        if not holding:
-            continue
-        scores = stacked @ query.vector if len(stacked) else np.zeros(0)
-        true = np.zeros(len(scores), bool)
-        true[[rows[scores[rows].argmax()] for rows in holding.values() if len(rows)]] = True
-        searched = listed[scene_of_row] > 0
-        rankings.append(judge(scores[searched], true[searched], int(listed[list(holding)].sum())))
+    for vector, search in zip(queries, searches, strict=True):
+        if search.targets:
+            _, scores, true = sightings.answer(vector, search)
+            rankings.append(judge(scores, true, len(search.targets)))
     return summarise(rankings, len(queries))
-
-
-def _candidates(scenes: Sequence[Scene], boxes: Sequence[np.ndarray]) -> defaultdict[int, dict[int, np.ndarray]]:
-    """By person and then by scene: the found boxes that lie on them, numbered through all scenes."""
-    candidates: defaultdict[int, dict[int, np.ndarray]] = defaultdict(dict)
-    first_row = 0
-    for number, (scene, found) in enumerate(zip(scenes, boxes, strict=True)):
-        needed = np.minimum(MATCH_IOU, areas(scene.boxes) / (sizes(scene.boxes) + SLACK).prod(1))
-        overlap = iou(found, scene.boxes)
-        on_label = (overlap >= needed) & (overlap > 0)
-        for person in set(scene.people.tolist()) - {UNKNOWN}:
-            candidates[person][number] = first_row + np.flatnonzero(on_label[:, scene.people == person].any(1))
-        first_row += len(found)
-    return candidates

@@ -1,13 +1,13 @@
 """What the loop asks of an objective."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from mos_model.compact import Ranges
+from mos_model.model import Ranges
 
 Batch = TypeVar("Batch")
 ParameterGroup = dict[str, Any]
@@ -18,11 +18,15 @@ class Objective(nn.Module, ABC, Generic[Batch]):
 
     @abstractmethod
     def parameter_groups(self) -> list[ParameterGroup]:
-        """AdamW's groups, each with its peak rate."""
+        """The optimiser's groups, each with its peak rate."""
 
     @abstractmethod
     def draw(self, rng: Generator) -> Batch:
         """A batch that depends on `rng` alone. It may be called in another process."""
+
+    def parts(self, batch: Batch) -> Sequence[Batch]:
+        """To accumulate gradients: `losses` gets each part in turn, and the step follows their mean."""
+        return [batch]
 
     @abstractmethod
     def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:

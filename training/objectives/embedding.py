@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor
 
 from mos_model.compact import Ranges
 from mos_model.embedder import Embedder
@@ -17,6 +17,7 @@ from training.calibration import calibrate
 from training.data import augment
 from training.data.crop_batches import IdentityPool, draw_candidates, vary
 from training.data.scene_batches import ScenePool
+from training.losses.classifier import Classifier
 from training.losses.triplet import batch_hard_triplet
 from training.objectives.base import Objective, ParameterGroup, groups
 
@@ -46,11 +47,10 @@ class Embedding(Objective[CropBatch]):
         self.embedder, self.domain = embedder, domain
         self.identities, self.scenes, self.batch = identities, scenes, batch
         self.size = embedder.config.crop_width, embedder.config.crop_height
-        self.classifier = nn.Linear(2 * embedder.config.width, len(identities.people), bias=False)
-        nn.init.normal_(self.classifier.weight, std=0.001)
+        trained = bool(embedder.feature_mean.any())
+        self.classifier = Classifier(embedder.feature_width, len(identities.people), trained)
         embedder.tokeniser.patch.requires_grad_(False)
-        for name, parameter in embedder.embedding.identity_norm.named_parameters():
-            parameter.requires_grad_(not name.endswith("bias"))  # vectors stay centred, for the cosine's sake
+        embedder.fix_centre()
 
     def parameter_groups(self) -> list[ParameterGroup]:
         net, embedding = self.embedder, self.embedder.embedding
@@ -82,7 +82,7 @@ class Embedding(Objective[CropBatch]):
         people = torch.from_numpy(batch.people).to(device)
         with torch.autocast(device.type, enabled=False):
             features = identity[:known].float()
-            logits = self.classifier(embedding.identity(features, self.domain))
+            logits = self.classifier(embedding.identity(features, self.domain), people)
             losses = {
                 "identity": F.cross_entropy(logits, people, label_smoothing=SMOOTHING),
                 "triplet": batch_hard_triplet(features, people),

@@ -29,6 +29,9 @@ def test_what_msmt17_lacks_is_named(tmp_path):
     write(write_msmt(tmp_path) / "list_query.txt", "\n0000/holiday.jpg 0")
     with pytest.raises(MosError, match=r"list_query\.txt, line 2: expected a picture and its person"):
         read_data(tmp_path)
+    next(tmp_path.glob("train/0000/*")).unlink()
+    with pytest.raises(MosError, match=r"_0_ex\.jpg is missing .*list_train\.txt"):
+        read_data(tmp_path)
     shutil.rmtree(tmp_path / "test")
     with pytest.raises(MosError, match="lists but not its pictures"):
         read_data(tmp_path)

@@ -6,6 +6,7 @@ from mos_model.boxes import cut
 from mos_model.errors import MosError
 from tests.training.data.drawing import draw, save, write
 from training.data.mot import read_mot
+from training.data.recognise import read_data
 from training.data.records import load
 
 WIDTH, HEIGHT = 128, 96
@@ -94,6 +95,29 @@ def test_a_bad_file_is_named(tmp_path, name, text, message):
     write(save_sequence(tmp_path, *walk(1)) / name, text)
     with pytest.raises(MosError, match=message):
         read_mot(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"), [([2], "lacks frame 2"), ([1, 2, 3, 4, 5], "none of the frames"), ([2, 4], ""), ([4, 5], "")]
+)
+def test_an_excerpt_or_every_nth_frame_will_do_but_not_a_hole(tmp_path, caplog, lost, message):
+    save_sequence(tmp_path, *walk(5))
+    for number in lost:
+        (tmp_path / f"img1/{number:06}.jpg").unlink()
+    if message:
+        with pytest.raises(MosError, match=message):
+            read_mot(tmp_path)
+    else:
+        with caplog.at_level("INFO", "training"):
+            assert len(read_mot(tmp_path).scenes) == 3
+        assert "lacks 2 of its 5 labelled frames" in caplog.text
+
+
+def test_an_archive_gives_each_labelled_sequence_once(tmp_path):
+    for name in ("02-DPM", "02-FRCNN", "02-SDP", "04-SDP"):
+        save_sequence(tmp_path / f"train/MOT17-{name}", *walk(1))
+    save(tmp_path / "test/MOT17-01-DPM/img1/000001.jpg")
+    assert [data.path.name for data in read_data(tmp_path)] == ["MOT17-02-DPM", "MOT17-04-SDP"]
 
 
 def test_a_clip_without_rows_says_where_to_put_them(tmp_path):

@@ -1,22 +1,23 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
 
 from tests.properties import quick, random_boxes, seeds
 from tests.slow_maths import overlap, query_scores
-from training.data.records import UNKNOWN, Scene
-from training.metrics.search import SearchQuery, search_scores
+from training.data.records import UNKNOWN, Scene, Search
+from training.metrics.search import Sightings, search_scores
 
-PERSON = 7
 LARGE, SMALL, ELSEWHERE = [0, 0, 100, 200], [0, 0, 10, 10], [500, 0, 600, 200]
 
 
 def search(found, gallery, label=LARGE):
     """Every scene holds the person. `found` lists each scene's (box, similarity) pairs."""
-    scenes = [Scene(b"", np.array([label], np.float32), np.array([PERSON])) for _ in found]
     boxes = [np.array([box for box, _ in pairs], np.float32).reshape(-1, 4) for pairs in found]
     vectors = [np.array([similarity for _, similarity in pairs]).reshape(-1, 1) for pairs in found]
-    return search_scores(scenes, boxes, vectors, [SearchQuery(np.ones(1), PERSON, np.array(gallery))])
+    asked = Search(np.array(gallery), [(scene, np.float32([label])) for scene in gallery])
+    return search_scores(Sightings(boxes, vectors), np.ones((1, 1)), [asked])
 
 
 @pytest.mark.parametrize(
@@ -47,24 +48,26 @@ def test_a_query_whose_person_is_absent_is_skipped():
     assert search([[(LARGE, 9)]], []) == {"mAP": 0, "top1": 0, "top5": 0, "top10": 0, "queries": 0, "skipped": 1}
 
 
-def slow_answer(scenes, boxes, vectors, query):
+def labels_of(scene, person):
+    return scene.boxes[(scene.people == person) & (person != UNKNOWN)]
+
+
+def slow_answer(scenes, boxes, vectors, vector, person, gallery):
     def labels(number):
-        return scenes[number].boxes[(scenes[number].people == query.person) & (query.person != UNKNOWN)].tolist()
+        return labels_of(scenes[number], person).tolist()
 
     def fits(box, label):
         w, h = label[2] - label[0], label[3] - label[1]
         return overlap(box, label) >= min(0.5, w * h / ((w + 10) * (h + 10)))
 
     entries = []
-    for number in set(query.gallery):
+    for number in set(gallery):
         taken = False
-        for score, box in sorted(
-            zip(vectors[number] @ query.vector, boxes[number].tolist(), strict=True), reverse=True
-        ):
+        for score, box in sorted(zip(vectors[number] @ vector, boxes[number].tolist(), strict=True), reverse=True):
             true = not taken and any(fits(box, label) for label in labels(number))
             taken |= true
             entries.append((score, true))
-    return entries, sum(bool(labels(number)) for number in query.gallery)
+    return entries, sum(bool(labels(number)) for number in gallery)
 
 
 @quick
@@ -74,7 +77,26 @@ def test_scores_equal_the_protocol_written_out(seed):
     scenes = [Scene(b"", random_boxes(rng, n), rng.integers(UNKNOWN, 3, n)) for n in rng.integers(4, size=6)]
     boxes = [np.vstack([scene.boxes[1:], random_boxes(rng, rng.integers(5))]) for scene in scenes]
     vectors = [rng.integers(-3, 4, (len(found), 3)) for found in boxes]
-    queries = [SearchQuery(rng.integers(-3, 4, 3), person, rng.integers(6, size=5)) for person in range(UNKNOWN, 4)]
-    answers = [slow_answer(scenes, boxes, vectors, query) for query in queries]
+    queries = rng.integers(-3, 4, (5, 3))
+    galleries = {person: rng.integers(6, size=rng.integers(1, 6)) for person in range(UNKNOWN, 4)}
+    answers = [
+        slow_answer(scenes, boxes, vectors, q, *asked) for q, asked in zip(queries, galleries.items(), strict=True)
+    ]
+    searches = [
+        Search(gallery, [(n, labels) for n in gallery if len(labels := labels_of(scenes[n], person))])
+        for person, gallery in galleries.items()
+    ]
     expected = query_scores([(entries, present) for entries, present in answers if present], len(queries))
-    assert search_scores(scenes, boxes, vectors, queries) == pytest.approx(expected)
+    assert search_scores(Sightings(boxes, vectors), queries, searches) == pytest.approx(expected)
+
+
+def test_only_one_querys_scores_are_held_at_a_time():
+    rng, scenes, queries = np.random.default_rng(0), 1000, 200
+    sightings = Sightings([np.float32([LARGE] * 5)] * scenes, rng.normal(size=(scenes, 5, 4)))
+    searches = (Search(np.arange(scenes), [(n, np.float32([LARGE]))]) for n in range(queries))
+    tracemalloc.start()
+    scores = search_scores(sightings, rng.normal(size=(queries, 4)), searches)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert scores["queries"] == queries
+    assert peak < queries * len(sightings.boxes)  # one byte for each pair
