@@ -16,6 +16,7 @@ from training.data.scene_batches import ScenePool
 from training.objectives.base import Objective
 from training.objectives.embedding import Embedding
 from training.objectives.proposing import Proposing
+from training.objectives.refining import Refining
 from training.pretrained import start_embedder, start_proposer
 
 WINDOWS, CROPS = 16, 64
@@ -52,7 +53,7 @@ def take_from_starter(model: CompactModel, half: Half) -> None:
 
 
 def objectives_of(
-    model: CompactModel, halves: list[Half], data: list[DataSet], batch: int | None
+    model: CompactModel, halves: list[Half], data: list[DataSet], batch: int | None, refine: bool = False
 ) -> dict[str, Objective[Any]]:
     """By the name under which the checkpoint keeps their activation ranges."""
     scenes = ScenePool(data) if _has_boxes(data) else None
@@ -61,7 +62,8 @@ def objectives_of(
         objectives["proposer"] = Proposing(model.proposer, scenes, batch or WINDOWS)
     if "embedder" in halves:
         domain = model.config.domain_number(None)
-        embedding = Embedding(_embedder(model), domain, IdentityPool(data), scenes, batch or CROPS)
+        kind = Refining if refine else Embedding
+        embedding = kind(_embedder(model), domain, IdentityPool(data), scenes, batch or CROPS)
         objectives[model.ranges_key(domain)] = embedding
     return objectives
 
