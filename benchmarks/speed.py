@@ -1,23 +1,31 @@
-"""Time `index.build` on a clip's frames as JPEG stills, against the papers' network on the same stills and cores."""
+"""Time `index.build` on a clip, as stills and as video, beside its peers on the same frames and cores."""
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from fractions import Fraction
+from itertools import chain, repeat
 from pathlib import Path
 
+import av
+import numpy as np
+
+from benchmarks import peers
 from benchmarks.harness import peaks_of
 from export.cache import bundle_folder
 from index import Index
 from index.media.pictures import encode_jpeg, read_picture
-from index.media.recordings import read_frames
+from index.media.recordings import Recording, frame_at, read_frames
 from mos_model import STARTER
 from mos_model.command import positive_int, run
 
-PEER_SIZE, PEER_PROPOSALS = (900, 1500), 300
+IDLE_S, PEER_SCENES = 180, 12
 
 
 def write_stills(clip: Path, folder: Path, every: int) -> list[Path]:
@@ -41,52 +49,81 @@ def time_process(module: str, *arguments: object) -> tuple[float, float]:
     return time.perf_counter() - started, sum(peaks.values()) / 1e9
 
 
-def time_peer(stills: list[Path]) -> float:
-    """The least seconds for a still, without start-up or decoding. Speed does not depend on weights."""
-    import torch
-    from torchvision.models import resnet50
-    from torchvision.models.detection import FasterRCNN
-    from torchvision.models.detection.faster_rcnn import FastRCNNPredictor
-    from torchvision.models.detection.rpn import AnchorGenerator
-    from torchvision.ops import MultiScaleRoIAlign
+def write_idle(clip: Path, path: Path) -> None:
+    """Its first frame for `IDLE_S`, and then the clip."""
+    with av.open(str(clip)) as source, av.open(str(path), "w") as target:
+        rate, frames = source.streams.video[0].guessed_rate or Fraction(30), source.decode(video=0)
+        stream, first = target.add_stream("libx264", rate, {"preset": "veryfast"}), next(frames)
+        stream.codec_context.width, stream.codec_context.height = first.width, first.height
+        for number, frame in enumerate(chain(repeat(first, round(IDLE_S * rate)), frames)):
+            frame.pts, frame.time_base, frame.pict_type = number, 1 / rate, av.video.frame.PictureType.NONE
+            target.mux(stream.encode(frame))
+        target.mux(stream.encode(None))
 
-    net = resnet50(zero_init_residual=True)
-    trunk = torch.nn.Sequential(net.conv1, net.bn1, net.relu, net.maxpool, net.layer1, net.layer2, net.layer3)
-    trunk.out_channels = 1024
 
-    peer = FasterRCNN(
-        trunk,
-        min_size=PEER_SIZE[0],
-        max_size=PEER_SIZE[1],
-        rpn_anchor_generator=AnchorGenerator(((32, 64, 128, 256, 512),), ((0.5, 1.0, 2.0),)),
-        rpn_pre_nms_top_n_test=6000,
-        rpn_post_nms_top_n_test=PEER_PROPOSALS,
-        box_roi_pool=MultiScaleRoIAlign(["0"], 14, 2),
-        box_head=torch.nn.Sequential(net.layer4, net.avgpool, torch.nn.Flatten()),
-        box_predictor=FastRCNNPredictor(2048, 2),
-    ).eval()
-    seconds = []
-    with torch.inference_mode():
-        for still in stills:
-            pixels = torch.tensor(read_picture(still)).permute(2, 0, 1) / 255
-            started = time.perf_counter()
-            peer([pixels])
-            seconds.append(time.perf_counter() - started)
-    return min(seconds)
+def build(gallery: Path, bundle: Path) -> tuple[Index, dict[str, float]]:
+    folder = gallery.with_suffix(".index")
+    seconds, peak = time_process("index.build", gallery, "--index", folder, "--model", bundle, "--device", "cpu")
+    return Index(folder), {"seconds": seconds, "peak_gb": peak}
+
+
+def time_reading(scenes: Iterable[np.ndarray]) -> tuple[int, float]:
+    started = time.perf_counter()
+    return sum(1 for _ in scenes), time.perf_counter() - started
+
+
+def some_scenes(index: Index, gallery: Path) -> list[peers.Scene]:
+    """Spread evenly over the index, each with the people that it found there."""
+    found: dict[tuple[str, float | None], list[tuple[float, ...]]] = {}
+    for seen in index.sightings():
+        found.setdefault((seen.path, seen.offset_s), []).append(seen.box)
+    scenes = []
+    for path, offset_s in sorted(found)[:: max(len(found) // PEER_SCENES, 1)]:
+        pixels = read_picture(gallery / path) if offset_s is None else frame_at(gallery / path, offset_s)
+        scenes.append((pixels, np.array(found[path, offset_s])))
+    return scenes
+
+
+def show(footage: str, ours: dict[str, float], others: dict[str, float]) -> None:
+    """`others` are seconds for the same footage."""
+    lines = {"index.build": ours} | {
+        name: {"seconds": seconds, "times_faster": seconds / ours["seconds"]} for name, seconds in others.items()
+    }
+    for name, figures in lines.items():
+        print(json.dumps({"footage": footage, "what": name} | {k: round(v, 2) for k, v in figures.items()}), flush=True)
+
+
+def beside_pipelines(
+    index: Index, gallery: Path, scenes: Iterable[np.ndarray], work: Path | None
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The footage's counts, and the others' seconds."""
+    count, decoding = time_reading(scenes)
+    pipelines = peers.time_pipelines(some_scenes(index, gallery), work) if work else {}
+    others = {"decoding alone": decoding} | {name: decoding + count * each for name, each in pipelines.items()}
+    return {"scenes": count, "sightings_per_scene": index.status().sightings / count}, others
 
 
 def compare(args: argparse.Namespace) -> int:
-    bundle = bundle_folder(args.model)
+    bundle, work = bundle_folder(args.model), args.peers and args.peers.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        gallery, index = Path(scratch) / "gallery", Path(scratch) / "index"
-        stills = write_stills(args.clip, gallery, args.every)
-        seconds, peak = time_process("index.build", gallery, "--index", index, "--model", bundle, "--device", "cpu")
-        sightings = Index(index).status().sightings
-        peer = time_peer(stills[: args.peer_stills])
-    ours = seconds / len(stills)
-    figures = {"stills": len(stills), "sightings_per_still": sightings / len(stills), "peak_gb": peak}
-    figures |= {"ms_per_still": 1000 * ours, "peer_ms_per_still": 1000 * peer, "times_faster": peer / ours}
-    print(json.dumps({name: round(value, 2) for name, value in figures.items()}))
+        stills = write_stills(args.clip, gallery := Path(scratch, "stills"), args.every)
+        index, ours = build(gallery, bundle)
+        counts, others = beside_pipelines(index, gallery, map(read_picture, stills), work)
+        others["the papers' network"] = len(stills) * peers.time_papers_network(stills[: args.peer_stills])
+        show("stills", ours | counts, others)
+        if not work:
+            return 0
+
+        (gallery := Path(scratch, "video")).mkdir()
+        index, ours = build(Path(shutil.copy(args.clip, gallery)).parent, bundle)
+        with Recording(args.clip) as recording:
+            frames = (frame.pixels for frame in recording.frames(index.status().fps))
+            counts, others = beside_pipelines(index, gallery, frames, work)
+            show("video", ours | counts, others | {"real time": recording.end_s})
+
+        (gallery := Path(scratch, "idle")).mkdir()
+        write_idle(args.clip, gallery / "idle.mp4")
+        show("mostly idle video", build(gallery, bundle)[1], {"real time": IDLE_S + recording.end_s})
     return 0
 
 
@@ -95,5 +132,9 @@ if __name__ == "__main__":
     parser.add_argument("clip", type=Path)
     parser.add_argument("--model", type=Path, default=STARTER, metavar="PATH")
     parser.add_argument("--every", type=positive_int, default=2, metavar="N", help="keep each Nth frame (2)")
-    parser.add_argument("--peer-stills", type=positive_int, default=3, metavar="N", help="the peer's best of (3)")
+    parser.add_argument(
+        "--peer-stills", type=positive_int, default=3, metavar="N", help="the papers' network's best of (3)"
+    )
+    explanation = "add YOLO11n with OSNet, which is installed into this folder, and the clip as video"
+    parser.add_argument("--peers", type=Path, metavar="DIR", help=explanation)
     sys.exit(run(lambda: compare(parser.parse_args())))

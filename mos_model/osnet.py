@@ -1,4 +1,4 @@
-"""OSNet ×1.0 (Zhou et al., ICCV 2019)."""
+"""OSNet (Zhou et al., ICCV 2019)."""
 
 from itertools import pairwise
 
@@ -43,17 +43,18 @@ class OmniScaleBlock(nn.Module):
         return F.relu(self.widen(mixed) + self.shortcut(maps))
 
 
-def osnet(norm: Norm) -> Backbone:
-    stem = nn.Sequential(nn.Conv2d(3, STEM, 7, 2, 3, bias=False), norm(STEM), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+def osnet(norm: Norm, scale: float = 1.0) -> Backbone:
+    first, *widths = (round(scale * width) for width in (STEM, *WIDTHS))
+    stem = nn.Sequential(nn.Conv2d(3, first, 7, 2, 3, bias=False), norm(first), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
     stages = [
         nn.Sequential(OmniScaleBlock(inputs, width, norm), OmniScaleBlock(width, width, norm))
-        for inputs, width in pairwise((STEM, *WIDTHS))
+        for inputs, width in pairwise((first, *widths))
     ]
-    transitions = [_pointwise(width, width, norm, nn.ReLU()) for width in WIDTHS]
+    transitions = [_pointwise(width, width, norm, nn.ReLU()) for width in widths]
     for transition in transitions[:-1]:
         transition.append(nn.AvgPool2d(2))
-    head = nn.Sequential(nn.Linear(WIDTHS[-1], WIDTHS[-1]), nn.BatchNorm1d(WIDTHS[-1]), nn.ReLU())
-    net = Backbone(stem, stages, transitions, head, WIDTHS)
+    head = nn.Sequential(nn.Linear(widths[-1], widths[-1]), nn.BatchNorm1d(widths[-1]), nn.ReLU())
+    net = Backbone(stem, stages, transitions, head, widths)
     for layer in net.modules():
         if isinstance(layer, nn.Conv2d):
             nn.init.kaiming_normal_(layer.weight, mode="fan_out")
