@@ -16,7 +16,6 @@ from training.data.scene_batches import ScenePool
 from training.objectives.base import Objective
 from training.objectives.embedding import Embedding
 from training.objectives.proposing import Proposing
-from training.objectives.refining import Refining
 from training.pretrained import start_embedder, start_proposer
 
 WINDOWS, CROPS = 16, 64
@@ -53,7 +52,7 @@ def take_from_starter(model: CompactModel, half: Half) -> None:
 
 
 def objectives_of(
-    model: CompactModel, halves: list[Half], data: list[DataSet], batch: int | None, refine: bool = False
+    model: CompactModel, halves: list[Half], data: list[DataSet], batch: int | None
 ) -> dict[str, Objective[Any]]:
     """By the name under which the checkpoint keeps their activation ranges."""
     scenes = ScenePool(data) if _has_boxes(data) else None
@@ -62,8 +61,7 @@ def objectives_of(
         objectives["proposer"] = Proposing(model.proposer, scenes, batch or WINDOWS)
     if "embedder" in halves:
         domain = model.config.domain_number(None)
-        kind = Refining if refine else Embedding
-        embedding = kind(_embedder(model), domain, IdentityPool(data), scenes, batch or CROPS)
+        embedding = Embedding(_embedder(model), domain, IdentityPool(data), scenes, batch or CROPS)
         objectives[model.ranges_key(domain)] = embedding
     return objectives
 

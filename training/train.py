@@ -44,7 +44,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     add("--batch", type=positive_int, metavar="N", help="crops (64; for SNR, 96), windows (16) or scenes (4)")
     add("--only", choices=["proposer", "embedder"], help="train one half (all that the data can teach)")
-    add("--refine", action="store_true", default=None, help="train --model's embedder further, gently and cheaply")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--model", type=Path, metavar="PATH", help="a checkpoint to start from (the backbones)")
     start.add_argument("--plain-head", action="store_true", help="no mixture: the baseline that MoS is compared with")
@@ -116,7 +115,7 @@ def train(args: argparse.Namespace, end: float) -> int:
         torch.manual_seed(args.seed)
         if args.preset == COMPACT:
             model = compact.starting_model(halves, args.model, args.plain_head)
-            objectives = compact.objectives_of(model, halves, data, args.batch, bool(args.refine))
+            objectives = compact.objectives_of(model, halves, data, args.batch)
             steps, schedule = args.steps, rate_factor
         else:
             model = snr.starting_model(args.preset, args.variant or "snr", args.weights, args.model)
@@ -135,8 +134,6 @@ def _settle(args: argparse.Namespace) -> None:
     args.preset = args.preset or own or COMPACT
     if own and own != args.preset:
         raise MosError(f"{args.model} is of the preset {own}, not {args.preset}. Leave out --preset or --model.")
-    if args.refine and own != COMPACT:
-        raise MosError(f"--refine is for a trained model of the preset {COMPACT}. Name one with --model.")
     if args.variant and (own or args.preset not in SNR_PRESETS):
         raise MosError("--variant is for a new model of an SNR preset. Name one with --preset alone.")
     if args.weights and (own or args.preset == COMPACT):

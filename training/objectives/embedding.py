@@ -65,7 +65,7 @@ class Embedding(Objective[CropBatch]):
 
     def draw(self, rng: Generator) -> CropBatch:
         pictures, people = self.identities.draw(max(self.batch // CROPS_PER_PERSON, 2), CROPS_PER_PERSON, rng)
-        crops = [self.varied(picture, pictures[i - CROPS_PER_PERSON], rng) for i, picture in enumerate(pictures)]
+        crops = [vary(picture, pictures[i - CROPS_PER_PERSON], self.size, rng) for i, picture in enumerate(pictures)]
         is_person = []
         if self.scenes:
             for person, count in ((True, SCENE_PEOPLE), (False, BACKGROUNDS)):
@@ -82,10 +82,10 @@ class Embedding(Objective[CropBatch]):
         people = torch.from_numpy(batch.people).to(device)
         with torch.autocast(device.type, enabled=False):
             features = identity[:known].float()
-            embedded = embedding.identity(features, self.domain)
+            logits = self.classifier(embedding.identity(features, self.domain), people)
             losses = {
-                "identity": F.cross_entropy(self.classifier(embedded, people), people, label_smoothing=SMOOTHING),
-                "triplet": batch_hard_triplet(self.for_triplets(features, embedded), people),
+                "identity": F.cross_entropy(logits, people, label_smoothing=SMOOTHING),
+                "triplet": batch_hard_triplet(features, people),
             }
             if len(batch.is_person):
                 shared = detection[: known : known // SHARED_CROPS][:SHARED_CROPS]
@@ -93,12 +93,6 @@ class Embedding(Objective[CropBatch]):
                 truth = F.pad(torch.from_numpy(batch.is_person).to(device), (SHARED_CROPS, 0), value=1)
                 losses["detection"] = DETECTION_WEIGHT * F.binary_cross_entropy_with_logits(logits, truth)
         return losses
-
-    def varied(self, picture: np.ndarray, bystander: np.ndarray, rng: Generator) -> np.ndarray:
-        return vary(picture, bystander, self.size, rng)
-
-    def for_triplets(self, pooled: Tensor, embedded: Tensor) -> Tensor:
-        return pooled
 
     def notes(self) -> dict[str, Any]:
         gates = self.embedder.mixture.mean_gates[self.domain].tolist()

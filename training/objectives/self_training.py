@@ -8,7 +8,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.random import Generator
-from torch import Tensor
+from torch import Tensor, nn
 
 from index.crops import crop_pixels
 from mos_model.embedder import Embedder
@@ -22,7 +22,6 @@ from training.losses.views import view_loss
 from training.memory import Memory
 from training.objectives.base import Objective, ParameterGroup, groups
 from training.objectives.embedding import ROUTER_RATE
-from training.patches import drop_patches
 from training.site import holding
 from training.site.detection import judges_people, margin_loss, wanted_margins
 from training.site.people import debiased, group_people, means_of, views_of
@@ -37,6 +36,8 @@ EPOCHS, FEWEST_STEPS = 40, 200
 RATE, RATE_PEOPLE, MOST_RATE = 4e-5, 30, 1e-4
 """The rate for so many people. It grows with the root of their number."""
 TEMPERATURE, DETECTION_WEIGHT = 0.07, 0.1
+KEPT_PATCHES = 0.6
+"""Dropping the rest makes a step that much cheaper, and hides parts of a person as an occlusion does."""
 FREEZE_ROUTES_AT = 0.25
 REGROUP_EPOCHS, REGROUP_STEPS = 2, 50
 LOOK_COST = 0.6
@@ -112,7 +113,7 @@ class SelfTraining(Objective[SiteBatch]):
         identity_norm(net, self.domain).train(recipe.own_normalisation)
 
         routes = None if recipe.own_routes and progress < FREEZE_ROUTES_AT else net.routes(self.domain)
-        with net.tokeniser.register_forward_hook(drop_patches):
+        with net.tokeniser.register_forward_hook(_drop_patches):
             detection, identity = net.mix(torch.from_numpy(batch.crops).to(device), self.domain, routes)
         with torch.autocast(device.type, enabled=False):
             losses = self._identity_losses(identity[: len(batch.persons)].float(), batch)
@@ -185,3 +186,9 @@ class SelfTraining(Objective[SiteBatch]):
         people = self.grouped(embedded, self.crops[self.persons])
         self.people.copy_(torch.from_numpy(people))
         self.memory.fill(means_of(F.normalize(embedded), views_of(people, self.cameras)))
+
+
+def _drop_patches(_: nn.Module, __: object, tokens: Tensor) -> Tensor:
+    lots = F.pad(torch.rand(len(tokens), tokens.shape[1] - 1), (1, 0), value=-1)  # the class token stays first
+    kept = lots.argsort(1)[:, : 1 + round(KEPT_PATCHES * (tokens.shape[1] - 1))]
+    return tokens.take_along_dim(kept[..., None].to(tokens.device), 1)
