@@ -113,7 +113,7 @@ def _osnet(work: Path, scale: float) -> Path:
 
 def _in_int8(path: Path, example: np.ndarray) -> Path:
     """By ONNX Runtime's static quantisation."""
-    from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+    from onnxruntime.quantization import CalibrationDataReader, QuantType, quant_pre_process, quantize_static
 
     class Examples(CalibrationDataReader):
         feeds: Iterator[dict[str, np.ndarray]] = iter([{"images": example}])
@@ -121,5 +121,6 @@ def _in_int8(path: Path, example: np.ndarray) -> Path:
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.feeds, None)
 
-    quantize_static(path, out := path.with_suffix(".int8"), Examples(), activation_type=QuantType.QUInt8)
+    quant_pre_process(path, plain := path.with_stem("plain"), skip_symbolic_shape=True)
+    quantize_static(plain, out := path.with_suffix(".int8"), Examples(), activation_type=QuantType.QUInt8)
     return out
