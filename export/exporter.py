@@ -26,7 +26,7 @@ TOLERANCE = 2e-3
 SCENES, ONE_SCENE = [(2, 96, 160), (1, 224, 128), (3, 32, 32)], [(1, 48, 64), (1, 107, 61), (1, 32, 32)]
 """The first is traced, and the others are compared."""
 SAME_DETECTIONS = 0.75
-INT8_COSINE = 0.98
+INT8_COSINE, INT8_MARGIN = 0.98, 1.0
 BUNDLE_NAMES = {MANIFEST_NAME, *(graph + suffix for graph in GRAPHS for suffix in SUFFIXES.values())}
 
 
@@ -109,11 +109,11 @@ def _compare(graph: Graph, module: nn.Module, pixels: np.ndarray, path: Path, ru
 
 
 def _prefer(int8: EmbedderGraph, cards: list[np.ndarray], path: Path) -> None:
-    """Put the int8 graph in the place of the float one, which was checked, if their vectors agree."""
+    """Put the int8 graph in the place of the float one, which was checked, if their outputs agree."""
     trial, pixels = path.with_stem("int8"), np.concatenate(cards)
     _write("embedder", int8, torch.from_numpy(pixels[:2]), trial, "onnx")
-    exact, rounded = (open_runner(file, "onnx", "cpu", threads=0)(pixels)[0] for file in (path, trial))
-    if (exact * rounded).sum(1).min() >= INT8_COSINE:
+    (vectors, margins), rounded = (open_runner(file, "onnx", "cpu", threads=0)(pixels) for file in (path, trial))
+    if (vectors * rounded[0]).sum(1).min() >= INT8_COSINE and np.abs(margins - rounded[1]).max() <= INT8_MARGIN:
         trial.replace(path)
     else:
         trial.unlink()

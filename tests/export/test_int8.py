@@ -44,3 +44,13 @@ def test_a_bundle_is_in_int8_only_if_it_agrees_with_the_model(tmp_path, widened,
     vectors, _ = bundle.embed(CROPS)
     assert (vectors * wanted.numpy()).sum(1).min() > 0.99
     np.testing.assert_allclose(bundle.embed(CROPS[4:5])[0], vectors[4:5], atol=1e-5)
+
+
+def test_a_bundle_stays_in_float_if_only_its_margins_would_move(tmp_path):
+    model = small_model().requires_grad_(False)
+    with activation_ranges(model.embedder) as ranges:
+        model.embedder(torch.from_numpy(CROPS), 0, model.embedder.routes(0))
+    model.activation_ranges[model.ranges_key(0)] = ranges
+    model.embedder.embedding.length_norm.layers[0].weight.fill_(1e3)
+    export_bundle(saved(model, tmp_path / "model.safetensors"), tmp_path / "bundle")
+    assert all(node.op_type != "QuantizeLinear" for node in onnx.load(tmp_path / "bundle/embedder.onnx").graph.node)
