@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from mos_model.command import positive_float, positive_int, run
-from mos_model.config import PAPER, MixtureConfig
+from mos_model.config import PAPER
 from mos_model.errors import MosError
 from training import train
 from training.adaptation import mos
 
 TOP_KS, NEGATIVES = (1, 2, 3, 4, 5), (16, 32, 64, 128, 256)
-DEFAULTS = {"components": "all", "top_k": MixtureConfig.top_k, "negatives": 128}
+DEFAULTS = {"components": "all", "negatives": 128}
 TABLES: dict[str, dict[str, dict[str, Any]]] = {
     "components": {title: {"components": name} for name, title in mos.COMPONENTS.items()},
     "top-k": {f"K = {k}": {"top_k": k} for k in TOP_KS},
     "negatives": {f"{count} negatives": {"negatives": count} for count in NEGATIVES},
 }
 """Each row's title and its settings."""
+NO_EFFECT = {"top-k": ("daps",), "negatives": ("none", "daps", "task", "task-domain")}
+"""The --components that lack what a table varies."""
 COLUMNS = ("mAP", "top1", "AP50", "recall")
 OWN_OPTIONS = ("table", "seeds", "test_scenes", "json")
 
@@ -55,15 +57,18 @@ def _ablate(args: argparse.Namespace) -> int:
     varied = own["table"].replace("-", "_")
     if getattr(args, varied) != mos.options().get_default(varied):
         raise MosError(f"The table varies --{own['table']}. Leave that out, or choose another --table.")
+    if args.components in NO_EFFECT.get(own["table"], ()):
+        raise MosError(f"With --components {args.components}, all this table's rows would be equal. Leave that out.")
 
     from training.adaptation.trials import Trials
 
     trials, rows = Trials(args, own["test_scenes"]), dict[str, list[dict[str, float]]]()
+    defaults = DEFAULTS | {"top_k": trials.top_k}
     if not args.preset and own["table"] == "components":
         rows["the starting model"] = [trials.of_start()]
     for seed in range(args.seed, args.seed + own["seeds"]):
         for title, settings in TABLES[own["table"]].items():
-            changed = {name: value for name, value in settings.items() if value != DEFAULTS[name]}
+            changed = {name: value for name, value in settings.items() if value != defaults[name]}
             rows.setdefault(title, []).append(trials.of_run(changed, seed))
     print(*(_json_lines(rows) if own["json"] else _table(rows)), sep="\n")
     return 0

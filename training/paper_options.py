@@ -12,7 +12,8 @@ RECIPE_OPTIONS = ("accumulate", "regions", "frozen", "rate")
 PAPER_OPTIONS = (*NETWORK_OPTIONS, *RECIPE_OPTIONS, "top_k")
 
 
-def add_paper_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def add_paper_options(parser: argparse.ArgumentParser, rate: bool = True) -> argparse._ArgumentGroup:
+    """Without `rate`, the command has a --rate of its own."""
     group = parser.add_argument_group(f"the preset {PAPER}")
     add = group.add_argument
     add("--size", type=_within(32, 4096), metavar="PX", help="a scene's shorter side; the longer is at most 5/3 (900)")
@@ -23,7 +24,8 @@ def add_paper_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     add("--pooling", choices=get_args(Pooling), help="in the second head (mean; for a plain head, max)")
     add("--accumulate", type=positive_int, metavar="N", help="passes for each batch (1; on a CPU, one for each scene)")
     add("--frozen", type=_within(0, 3), metavar="N", help="leave this many of res2 to res4 as they are (0)")
-    add("--rate", type=positive_float, metavar="R", help="the highest learning rate (0.0024)")
+    if rate:
+        add("--rate", type=positive_float, metavar="R", help="the highest learning rate (0.0024)")
     return group
 
 

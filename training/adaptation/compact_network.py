@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -20,13 +20,14 @@ from mos_model.embedder import BLOCKS_PER_STAGE, Embedder
 from mos_model.mixture import Routes
 from mos_model.model import Ranges
 from mos_model.resizing import resize
-from mos_model.router import IDENTITY
+from mos_model.router import DETECTION, IDENTITY, Router
 from training.adaptation.network import Network, Taught
-from training.calibration import calibrate_site
+from training.calibration import SITE_CROPS, calibrate_site, pooled_features
 from training.data import augment
 from training.data.crop_batches import background_boxes, loosen
-from training.data.records import UNKNOWN, Scene, load
+from training.data.records import UNKNOWN, Crop, Scene, load
 from training.data.scene_labels import cut_out
+from training.data.site_scenes import thinned
 from training.loop import adamw
 from training.losses.adversarial import Looks
 from training.losses.two_stage import BACKGROUND, NEITHER
@@ -40,13 +41,19 @@ CONFIDENT, DOUBTFUL = 0.5, 0.3
 """A detection's score is the proposer's confidence times the detection mixture's probability."""
 DISCRIMINATOR_RATE = 2e-4
 BACKGROUND_SHARE = 0.25
-CROPS_PER_PERSON, ROUTING_CROPS, FEWEST_MEASURED = 4, 16, 64
+CROPS_PER_PERSON, FEWEST_MEASURED = 4, 64
+COMPARED_CROPS = 32
+"""Enough to show how far the features of two models lie apart."""
 SOURCE_WORTH = 64
 """In crops of the site: the weight of the source's statistics in the site's identity norm."""
 
 
 class CompactNetwork(Network):
-    """Its batch norms keep their statistics in training, since a batch holds only a few different people."""
+    """Its batch norms keep their statistics in training, since a batch holds only a few different people.
+
+    A few steps shift everybody's features alike, which makes strangers look alike. So the identity norms follow that
+    shift whenever they are measured.
+    """
 
     model: CompactModel
     optimiser = staticmethod(adamw)
@@ -65,6 +72,7 @@ class CompactNetwork(Network):
         for part in (model.proposer, net.tokeniser, net.trunk[: BLOCKS_PER_STAGE * recipe.frozen]):
             part.requires_grad_(False)
         net.fix_centre()
+        self._start = (deepcopy(net).eval(),)  # in a tuple, it is neither trained nor saved
 
     @property
     def embedder(self) -> Embedder:
@@ -92,6 +100,8 @@ class CompactNetwork(Network):
         net, trunk = self.embedder, list[Tensor]()
         with net.mixture.register_forward_pre_hook(lambda _, inputs: trunk.append(inputs[0])):
             detection, pooled = (mixed.float() for mixed in net.mix(crops, domain, routes))
+        # As under a batch norm that follows batches, no loss gains by shifting one whole domain away from the other.
+        pooled = pooled - (pooled.mean(0) - pooled.mean(0).detach())
         with torch.autocast(self.device.type, enabled=False):
             vectors, what = F.normalize(net.identity(pooled, domain), dim=1), net.embedding.detection(detection, domain)
             patches = F.layer_norm(trunk[0][:, 1:].float(), trunk[0].shape[-1:]).transpose(1, 2)[..., None]
@@ -119,21 +129,30 @@ class CompactNetwork(Network):
     def find(self, scenes: Iterable[Scene], domain: int, routes: Routes | None) -> list[Found]:
         """It also measures the statistics of the site's identity norm, on the confident detections."""
         net, (confident, doubtful, _), found = self.embedder, self.thresholds, []
+        people = list[tuple[Crop, Tensor]]()
         for scene in scenes:
             edges, confidences = self.finder.find_people(picture := load(scene.source))
-            edges, confidences = edges[confidences >= doubtful], confidences[confidences >= doubtful]
+            edges, confidences = (own[confidences >= min(confident, doubtful)] for own in (edges, confidences))
             detection, pooled = self._mix(picture, edges, domain, routes)
             chances = net.embedding.person_logit(detection, domain).float().sigmoid()
             found.append(Found(edges, confidences * chances.cpu().numpy(), pooled))
-        if people := [one.vectors[n] for one in found for n in np.flatnonzero(one.scores >= confident)]:
-            self._settle(torch.stack(people), domain)
+            sure = np.flatnonzero(found[-1].scores >= confident)
+            people += [(cut_out(scene, edges[n], UNKNOWN), pooled[n]) for n in sure]
+        if people:
+            crops, features = zip(*thinned(people, COMPARED_CROPS), strict=True)
+            variance, mean = torch.var_mean(torch.stack([own for _, own in people]), 0, correction=0)
+            self._settle(domain, self._drift(list(crops), torch.stack(features).mean(0)), mean, variance, len(people))
         return [one._replace(vectors=F.normalize(net.identity(one.vectors, domain), dim=1)) for one in found]
 
     def calibrate(self, scenes: list[Scene], domain: int, most: int, rng: Generator) -> Ranges:
         """The vector's axes and the threshold of rejection stay those that the model came with."""
         crops = [cut_out(scene, box, UNKNOWN) for scene in scenes for box in scene.boxes]
-        chosen = np.resize(rng.permutation(len(crops)), np.clip(len(crops), 2, max(most, FEWEST_MEASURED)))
-        return calibrate_site(self.embedder, domain, self.source, [crops[n] for n in chosen], rng)
+        count = np.clip(len(crops), 2, np.clip(most, FEWEST_MEASURED, SITE_CROPS))
+        net, chosen = self.embedder, [crops[n] for n in np.resize(rng.permutation(len(crops)), count)]
+        ranges = calibrate_site(net, domain, self.source, chosen, rng)
+        mean, variance = net.feature_mean[domain], net.feature_deviation[domain] ** 2
+        self._settle(domain, self._drift(chosen, mean), mean, variance, len(crops))
+        return ranges
 
     def _sample(self, scene: Scene, taught: bool, domain: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         """Crops and their labels. On the site, nothing that the proposer finds is taken for background."""
@@ -156,35 +175,63 @@ class CompactNetwork(Network):
         crops = torch.from_numpy(np.stack(_crops(self.embedder, picture, edges))).to(self.device)
         return [mixed.float() for mixed in self.embedder.mix(crops, domain, routes)]
 
-    def _settle(self, pooled: Tensor, domain: int) -> None:
-        norms, share = self.embedder.embedding.identity_norm.layers, len(pooled) / (len(pooled) + SOURCE_WORTH)
-        for name, own in zip(("running_var", "running_mean"), torch.var_mean(pooled, 0, correction=0), strict=True):
-            norms[domain].get_buffer(name).copy_(norms[self.source].get_buffer(name).lerp(own, share))
+    def _drift(self, people: list[Crop], mean: Tensor) -> Tensor:
+        """How far training has moved the features of these people, which now have this mean."""
+        start = self._start[0].to(self.device)
+        return mean - pooled_features(start, self.source, [load(crop.source) for crop in people]).mean(0)
+
+    def _settle(self, domain: int, drift: Tensor, mean: Tensor, variance: Tensor, count: int) -> None:
+        """Set an identity norm to the source's, moved by `drift`. The site's blends in the moments of its people."""
+        first, norm = self._start[0].embedding.identity_norm.layers[self.source], self.embedder.embedding.identity_norm
+        share = 0 if domain == self.source else count / (count + SOURCE_WORTH)
+        norm.layers[domain].get_buffer("running_mean").copy_(
+            (first.get_buffer("running_mean") + drift).lerp(mean, share)
+        )
+        norm.layers[domain].get_buffer("running_var").copy_(first.get_buffer("running_var").lerp(variance, share))
 
 
 @torch.no_grad()
 def rerouted(model: CompactModel, mixture: MixtureConfig, scenes: list[Scene], domain: int) -> CompactModel:
-    """A trained model with another routing.
+    """A trained model with another routing, which starts as near to the model's own answers as it can.
 
-    Gates are not renormalised, so their sum scales a mixture, and the batch norms' statistics are scaled to match.
+    Other submodules and other gates scale and shift a mixture, so the batch norms' statistics follow by as much as the
+    people in `scenes` show. Otherwise an ablation would measure the damage of the change, and not the method.
     """
     old = model.embedder
     assert isinstance(old, Embedder)
     if mixture == old.config.mixture:
         return model
     changed = model.with_mixture(mixture)
-    new, gates = changed.embedder, list[Tensor]()
+    new, people = changed.embedder, [(scene, box) for scene in scenes for box in scene.boxes]
     assert isinstance(new, Embedder)
-    crops = (crop for scene in scenes for crop in _crops(new, load(scene.source), scene.boxes))
-    with new.mixture.router.register_forward_hook(lambda _, __, chosen: gates.append(chosen.mean(1))):
-        new.mix(torch.from_numpy(np.stack(list(islice(crops, ROUTING_CROPS)))), domain, None)
-    new.mixture.mean_gates[:] = gates[0]
-    scales = gates[0].sum(1) / old.mixture.mean_gates.sum(2)
-    for norms, own in zip((new.embedding.detection_norm, new.embedding.identity_norm), scales.T, strict=True):
-        for norm, scale in zip(norms.layers, own, strict=True):
-            norm.get_buffer("running_mean").mul_(scale)
-            norm.get_buffer("running_var").mul_(scale**2)
+    crops = [_crops(old, load(scene.source), box[None])[0] for scene, box in thinned(people, COMPARED_CROPS)]
+    shown = list[tuple[Any, ...]]()
+    with old.mixture.register_forward_pre_hook(lambda _, inputs: shown.append(inputs)):
+        old.mix(torch.from_numpy(np.stack(crops)), domain, old.routes(domain))
+    ((tokens, summarise, *_),) = shown
+    if mixture.task_only and not old.config.mixture.task_only:
+        _route_as_for(new.mixture.router, summarise(tokens).mean(0))
+    new.mixture.mean_gates[:] = new.mixture.router(summarise(tokens)).mean(1)
+
+    norms = new.embedding.detection_norm, new.embedding.identity_norm
+    for own in range(len(model.config.domains)):
+        before, after = (_norm_means(net, net.mixture(tokens, summarise, own, net.routes(own))) for net in (old, new))
+        scales = new.mixture.mean_gates[own].sum(1) / old.mixture.mean_gates[own].sum(1)
+        for norm, was, now, scale in zip(norms, before, after, scales, strict=True):
+            norm.layers[own].get_buffer("running_mean").sub_(was).mul_(scale).add_(now)
+            norm.layers[own].get_buffer("running_var").mul_(scale**2)
     return changed
+
+
+def _route_as_for(router: Router, summary: Tensor) -> None:
+    """Make a router that sees a constant choose what it chose for `summary`, when it saw the features."""
+    weight = router.gate.weight.unflatten(1, (len(summary), -1))
+    weight[:] = (weight * summary[:, None]).sum(1, keepdim=True) / len(summary) ** 0.5
+
+
+def _norm_means(embedder: Embedder, mixed: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """Of what each task's batch norm is given."""
+    return embedder.embedding.detection_projection(mixed[DETECTION]).mean(0), mixed[IDENTITY].mean(0)
 
 
 def _crops(embedder: Embedder, picture: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:

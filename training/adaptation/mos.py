@@ -21,8 +21,7 @@ COMPONENTS = {
 
 def options() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
-    group = parser.add_argument_group("--method mos")
-    add = group.add_argument
+    add = parser.add_argument_group("--method mos").add_argument
     add("--components", choices=COMPONENTS, default="all", help="a row of the paper's Table 1 (all)")
     add("--negatives", type=positive_int, metavar="N", help="in the contrastive alignment (128)")
     add("--batch", type=positive_int, metavar="N", help="scenes of each domain (4)")
@@ -31,10 +30,7 @@ def options() -> argparse.ArgumentParser:
     add("--confident", type=share, metavar="P", help="the least score of a pseudo box (0.98 or 0.95)")
     add("--doubtful", type=share, metavar="P", help="the least score of a hard case (0.8)")
     add("--live-routes", action="store_true", help="do not fix the routes for the last quarter")
-    add_paper_options(of_paper := argparse.ArgumentParser(add_help=False))
-    for action in of_paper._actions:
-        if action.dest != "rate":  # every method has that
-            group._add_action(action)
+    add_paper_options(parser, rate=False)
     return parser
 
 

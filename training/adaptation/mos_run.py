@@ -89,7 +89,7 @@ def build(args: argparse.Namespace, material: Material, site: SiteScenes, end: f
     else:
         assert isinstance(model.config.embedder, EmbedderConfig)
         recipe, direction = replace(compact_network.RECIPE, **settings), _direction(_for_compact(direction), args)
-        model = rerouted(model, _mixture(model.config.embedder.mixture, args), _peopled(source), own)
+        model = rerouted(model, _mixture(model.config.embedder.mixture, args), source, own)
         finder = Remembering(eager_bundle(start, args.device), material.finds)
         network = CompactNetwork(model, recipe, direction.thresholds, finder, own)
 

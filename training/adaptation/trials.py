@@ -8,10 +8,10 @@ from typing import Any
 
 from mos_model import STARTER
 from mos_model.command import say
-from mos_model.config import COMPACT
+from mos_model.config import COMPACT, ConvConfig, PaperConfig
 from mos_model.errors import MosError
 from mos_model.files import replacing
-from mos_model.header import find_checkpoint, fingerprint
+from mos_model.header import find_checkpoint, fingerprint, read_config
 from training import train
 from training.adaptation.mos_run import read_material, run_mos
 from training.adaptation.remembering import Remembering
@@ -22,7 +22,7 @@ from training.evaluate import open_model
 from training.runs import claim
 from training.scoring import score_protocols
 
-SCORES_NAME, START_NAME = "scores.json", "start"
+SCORES_NAME, START_NAME, ORIGIN_NAME = "scores.json", "start", "starting-model.txt"
 
 
 class Trials:
@@ -37,9 +37,15 @@ class Trials:
         if test_scenes:
             self.test = scene_test(replace(data, scenes=thinned(self.test.scenes, test_scenes)))
         self.args, self.material = args, read_material(args)
+        self.start = find_checkpoint(args.model or STARTER)
+        network = PaperConfig() if args.preset else read_config(self.start).embedder
+        assert not isinstance(network, ConvConfig)
+        self.top_k = network.mixture.top_k
+        """Of a run that does not set it."""
+        self._keep_to(args.preset or fingerprint(self.start))
 
     def of_start(self) -> dict[str, float]:
-        args, model = self.args, find_checkpoint(self.args.model or STARTER)
+        args, model = self.args, self.start
         settings = {"model": fingerprint(model), "site": str(args.site.resolve()), "live-routes": args.live_routes}
         with claim(args.out / START_NAME, settings):
             return self._scores(model, args.out / START_NAME, settings)
@@ -55,6 +61,16 @@ class Trials:
         scores = self._scores(folder, folder, settings)
         say(f"{folder}: mAP {100 * scores.get('mAP', 0):.1f}.")
         return scores
+
+    def _keep_to(self, origin: str) -> None:
+        """The starter, or the file that --model names, may have been replaced since the table's first runs."""
+        out = self.args.out
+        record = out / ORIGIN_NAME
+        if any(out.glob("*/seed-*/*.safetensors")) and record.exists() and record.read_bytes() != origin.encode():
+            raise MosError(f"{out} holds runs that began from another model. Name another --out.")
+        out.mkdir(parents=True, exist_ok=True)
+        with replacing(record) as partial:
+            partial.write_text(origin)
 
     def _scores(self, model: Path, folder: Path, settings: dict[str, Any]) -> dict[str, float]:
         """By the set's standard protocol."""

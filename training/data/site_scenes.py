@@ -14,7 +14,7 @@ from index.store import Store
 from mos_model.boxes import no_boxes
 from mos_model.command import printable
 from mos_model.errors import MosError
-from training.data.recognise import find_data, unlabelled_scenes
+from training.data.recognise import MOT17_COPY, find_data, unlabelled_scenes
 from training.data.records import Scene, pictures_in
 from training.data.scene_labels import unlabelled
 
@@ -111,5 +111,6 @@ def _of_sequences(path: Path) -> list[Scene]:
     for pattern in SEQUENCES:
         folders = [f for f in path.glob(pattern) if f.with_name("seqinfo.ini").exists() or f.with_name("gt").exists()]
         if folders:
-            return [unlabelled(picture) for folder in sorted(folders) for picture in pictures_in(folder)]
+            once = {MOT17_COPY.sub("-", folder.parent.name): folder for folder in sorted(folders)}
+            return [unlabelled(picture) for folder in once.values() for picture in pictures_in(folder)]
     return []

@@ -14,6 +14,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from mos_model.command import say
 from mos_model.devices import mixed_precision
 from mos_model.domain_norm import PerDomain
 from mos_model.mixture import Routes
@@ -76,6 +77,9 @@ class Mos(Objective[Draw]):
         self.pseudo = PseudoBoxes(people + 1, plan.direction.thresholds)
         self.discriminators = Discriminators(*network.look_widths, plan.balance)
         self.moments = nn.ModuleDict({side: RunningMoments(network.model.embedder.feature_width) for side in SIDES})
+        self.negatives = nn.ModuleDict(
+            {side: alignment.Negatives(plan.negatives, network.vector_width) for side in SIDES}
+        )
         self.positives: list[Tensor] = []
         for name in ("steps_taken", "labelled_at", "gradient_cosine"):
             self.register_buffer(name, torch.tensor(0.0, dtype=torch.float64))
@@ -180,6 +184,11 @@ class Mos(Objective[Draw]):
         self.train()
         with torch.autocast(self.network.device.type, enabled=False):
             self.pseudo.renew(dict(zip(numbers, found, strict=True)), self.memory)
+        if not len(self.pseudo.boxes):
+            say(
+                f"Nobody on the site scored {self.pseudo.thresholds.confident}, so this epoch has no self-training "
+                "and no counterparts. If that stays so, train for longer or lower --confident."
+            )
 
     def _timely(self, count: int, title: str) -> Iterator[int]:
         """Every number, in a fixed and shuffled order, for as long as a pass may take."""
@@ -211,7 +220,7 @@ class Mos(Objective[Draw]):
                 restyled = counterparts(anchors.pooled, moments[own], moments[other])
                 embed = partial(embedder.identity, domain=self.domains[own])
                 _, partners = embed_pairs(embed, embedder, anchors.pooled, restyled, learn=False)
-                others = seen[other].vectors
+                others = self.negatives[other](seen[other].vectors)
                 terms.append(alignment.contrastive_alignment(anchors.vectors, partners, others, self.plan.negatives))
                 self.positives.append(F.cosine_similarity(anchors.vectors, partners).detach().mean().nan_to_num())
         return torch.stack(terms).sum()

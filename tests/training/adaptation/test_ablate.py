@@ -3,6 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from mos_model.config import MixtureConfig
+from mos_model.header import read_config
+from tests.small_model import saved, small_paper_model
 from tests.training.figures import call
 from training import ablate
 from training.adaptation import mos_run, trials
@@ -29,9 +32,27 @@ def test_a_table_gives_each_rows_mean_and_spread_and_repeats_no_run(work, tmp_pa
     scores = [100 * json.loads(file.read_text())["scores"]["recall"] for file in files]
     assert json.loads(capsys.readouterr().out)["recall"]["seeds"] == pytest.approx(scores, abs=0.005)
 
-    for options, message in (("--top-k", 3), "another --top-k"), (("--components", "daps"), "varies --components"):
+    for options, message in [
+        (("--top-k", 3), "another --top-k"),
+        (("--components", "daps"), "varies --components"),
+        (("--table", "top-k", "--components", "daps"), "would be equal"),
+        (("--table", "negatives", "--components", "task-domain"), "would be equal"),
+    ]:
         assert run(work, tmp_path, *options) == 1
         assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_row_has_its_own_k_whatever_the_models_is_and_a_table_has_one_start(work, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(ablate.TABLES, "top-k", {"K = 2": {"top_k": 2}})
+    start = saved(small_paper_model(mixture=MixtureConfig(top_k=3)), tmp_path / "start.safetensors")
+    options = "--model", start, "--table", "top-k", "--seeds", 1
+    assert run(work, tmp_path / "table", *options) == 0
+    (model,) = tmp_path.glob("table/*/seed-0/model.safetensors")
+    assert read_config(model).embedder.mixture.top_k == 2
+
+    saved(small_paper_model(seed=1, mixture=MixtureConfig(top_k=3)), start)
+    assert run(work, tmp_path / "table", *options) == 1
+    assert "began from another model" in capsys.readouterr().err.splitlines()[-1]
 
 
 def test_the_spread_is_the_sample_standard_deviation():

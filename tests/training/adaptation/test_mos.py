@@ -21,10 +21,11 @@ from tests.training.data.search_sets import write_cuhk_sysu, write_prw
 from tests.training.figures import call, changed, write_crops
 from training import adapt, loop, paper
 from training.adaptation import mos_run
-from training.adaptation.compact_network import rerouted
+from training.adaptation.compact_network import _crops, rerouted
 from training.adaptation.plan import LARGER_SITE, SMALLER_SITE, Plan, lengths
 from training.data.recognise import read_data
-from training.data.records import UNKNOWN
+from training.data.records import UNKNOWN, load
+from training.losses import alignment
 from training.objectives.mos import Draw, Mos, gradient_cosine
 
 PRESETS = ("paper", "compact")
@@ -161,7 +162,7 @@ def test_the_default_schedule_is_that_of_daps_and_a_short_run_reaches_self_train
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("case", ["unlabelled", "nobody", "nobody found", "no clusters"])
-def test_scarce_labels_give_finite_losses(built, preset, case, monkeypatch):
+def test_scarce_labels_give_finite_losses(built, preset, case, monkeypatch, capsys):
     objective, batch = built(preset, "--scenes", 1), Draw(np.array([0]), np.array([0]), seed=0)
     (scene,) = objective.source
     if case == "unlabelled":
@@ -179,6 +180,7 @@ def test_scarce_labels_give_finite_losses(built, preset, case, monkeypatch):
     assert all(map(math.isfinite, [*map(torch.Tensor.item, losses.values()), objective.notes()["gradient_cosine"]]))
     assert (losses["source_identity"] == 0) == (case in ("unlabelled", "nobody"))
     assert ("target_identity" in losses) == (case != "nobody found")
+    assert ("lower --confident" in capsys.readouterr().err) == (case == "nobody found")
     assert case != "no clusters" or objective.notes()["clusters"] == 0
     with torch.no_grad():
         assert case == "nobody" or objective.eval().finish(np.random.default_rng(0))
@@ -199,6 +201,86 @@ def test_rerouting_a_trained_model_keeps_its_norms_in_step_with_its_gates(work):
     plain = rerouted(model, MixtureConfig(plain=True), read_data(work / "source")[0].scenes, 0)
     crops = torch.randint(256, (3, 28, 14, 3), dtype=torch.uint8)
     assert_close(*(m.embedder(crops, 0, m.embedder.routes(0)) for m in (model, plain)), atol=1e-3, rtol=1e-3)
+
+
+@pytest.fixture
+def trained(work):
+    """A model whose router heeds the features and whose norms fit the source's people, with their scenes and crops."""
+    model, scenes = small_model(), read_data(work / "source")[0].scenes
+    net = model.embedder
+    crops = [crop for scene in scenes for crop in _crops(net, load(scene.source), scene.boxes)]
+    crops = torch.from_numpy(np.stack(crops))
+    with torch.no_grad():
+        nn.init.normal_(net.mixture.router.gate.weight, std=0.5)
+        for _ in range(100):
+            net.train()(crops, 0, None)
+    return model.eval(), scenes, crops
+
+
+@torch.no_grad()
+def test_a_router_that_is_cut_off_from_the_features_keeps_the_routes_that_it_had_learnt(trained):
+    model, scenes, crops = trained
+    summaries, router = [], model.embedder.mixture.router
+    with router.register_forward_pre_hook(lambda _, inputs: summaries.append(inputs[0])):
+        model.embedder(crops, 0, None)
+    blind = rerouted(model, MixtureConfig(task_only=True), scenes, 0).embedder.mixture
+    assert_close(blind.mean_gates[0], router(summaries[0].mean(0, keepdim=True))[:, 0])
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("mixture", [MixtureConfig(plain=True), MixtureConfig(task_only=True), MixtureConfig(top_k=5)])
+def test_no_row_of_an_ablation_starts_with_its_vectors_off_centre(trained, mixture):
+    model, scenes, crops = trained
+
+    def centres(net):
+        detection, identity = net.mix(crops, 0, net.routes(0))
+        return net.embedding.detection(detection, 0).mean(0), net.identity(identity, 0).mean(0)
+
+    changed = rerouted(model, mixture, scenes, 0)
+    assert_close(centres(changed.embedder), centres(model.embedder), atol=0.01, rtol=0.01)
+
+
+@torch.no_grad()
+def test_a_shift_of_everybodys_features_does_not_reach_the_vectors(built):
+    def vectors(shift):
+        objective = built("compact").eval()
+        net = objective.network.embedder
+        for name, bias in net.mixture.pool.named_parameters():
+            bias += shift * name.endswith("bias")
+        objective._label_site(0.9)
+        labelled = objective.memory.vectors[objective.people + 1 :]
+        objective.eval().finish(np.random.default_rng(0))
+        crops = torch.randint(256, (3, 28, 14, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+        return labelled, *(net(crops, domain, net.routes(domain))[0] for domain in (0, 1))
+
+    assert_close(vectors(1), vectors(0), atol=0.05, rtol=0)
+
+
+def test_no_identity_loss_gains_by_shifting_a_whole_domain(built):
+    objective = built("compact")
+    losses = objective.losses(BATCH, 0.9)
+    for name in ("source_identity", "target_identity", "contrastive"):
+        pool = dict(objective.network.embedder.mixture.pool.named_parameters())
+        found = torch.autograd.grad(losses[name], [*pool.values()], retain_graph=True, materialize_grads=True)
+        shifts, scales = (
+            sum(g.norm() for n, g in zip(pool, found, strict=True) if kind in n) for kind in ("bias", "weight")
+        )
+        assert shifts < scales / 1000, name
+
+
+def test_a_small_pass_still_gives_as_many_negatives_as_were_asked(built, monkeypatch):
+    objective, real, counts = built("paper", "--negatives", 20), alignment.contrastive_alignment, []
+    monkeypatch.setattr(alignment, "contrastive_alignment", lambda *a: counts.append(len(a[2])) or real(*a))
+    for _ in range(4):
+        objective.losses(Draw(np.array([0]), np.array([0]), seed=0), 0.5)["contrastive"].backward()
+    assert max(counts[:2]) <= 8
+    assert counts[-2:] == [20, 20]
+
+
+def test_a_pseudo_box_may_score_less_than_a_hard_case_does_by_default(built, monkeypatch):
+    monkeypatch.setattr(Bundle, "find_people", lambda *_: (np.float32([[4, 8, 24, 48]]), np.float32([0.2])))
+    objective = built("compact", "--confident", 0.1)
+    assert "target_identity" in objective.losses(BATCH, 0.5)
 
 
 @pytest.mark.parametrize("preset", PRESETS)

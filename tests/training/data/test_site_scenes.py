@@ -7,7 +7,7 @@ from index.store import Store
 from mos_model.errors import MosError
 from tests import footage, toy
 from tests.training.data.drawing import write
-from tests.training.figures import write_crops
+from tests.training.figures import write_crops, write_streets
 from training.data.records import load
 from training.data.site_scenes import indexed_scenes, lent_scenes
 
@@ -18,6 +18,12 @@ def test_a_recording_lends_two_frames_a_second_thinned_evenly_whatever_its_label
     scenes, total = lent_scenes(tmp_path / "clip.mp4", 4)
     assert ([footage.number_in(load(scene.source)) for scene in scenes], total) == ([0, 10, 20, 30], 8)
     assert not any(len(scene.boxes) for scene in scenes)
+
+
+def test_mot17_lends_one_of_each_sequences_three_copies(tmp_path):
+    for name in ("02-DPM", "02-FRCNN", "02-SDP", "04-DPM"):
+        write_streets(tmp_path / f"train/MOT17-{name}", np.random.default_rng(0), frames=2)
+    assert lent_scenes(tmp_path, None).total == 4
 
 
 def test_footage_lends_the_scenes_with_people_but_none_that_was_erased(tmp_path, toy_model):

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 
 from tests.properties import quick, seeds, unit_rows
-from training.losses.alignment import contrastive_alignment
+from training.losses.alignment import Negatives, contrastive_alignment
 
 
 @quick
@@ -33,3 +33,10 @@ def test_the_gradient_reaches_both_sides_and_as_many_negatives_as_were_asked(neg
 @pytest.mark.parametrize(("anchors", "others"), [(0, 3), (3, 0)])
 def test_an_empty_side_costs_nothing(anchors, others):
     assert contrastive_alignment(torch.ones(anchors, 4), torch.ones(anchors, 4), torch.ones(others, 4)) == 0
+
+
+def test_the_latest_earlier_vectors_make_up_a_small_pass_and_leave_a_large_one_alone():
+    negatives = Negatives(3, 1)
+    passes = [[1.0, 2.0], [3.0, 4.0], [5.0], [6.0, 7.0, 8.0, 9.0]]
+    given = [negatives(torch.tensor(one)[:, None])[:, 0].tolist() for one in passes]
+    assert given == [[1, 2], [3, 4, 1], [5, 3, 4], [6, 7, 8, 9]]
