@@ -26,11 +26,14 @@ def compare(query: Labelled, gallery: Labelled, strangers: StrangerTail) -> dict
     """Raw and standardised: mAP, and how often a stranger is a strong hit, which should be at most `STRONG_CHANCE`."""
     cameras, figures = np.unique(gallery[2], return_inverse=True)[1], {}
     standard = Standard.fit(gallery[0], cameras, strangers)
-    forms = {"raw": (query[0], gallery[0]), "standardised": (standard(query[0]), standard(gallery[0], cameras))}
-    for name, (asked, searched) in forms.items():
+    forms = {
+        "raw": (query[0], gallery[0], strangers),
+        "standardised": (standard.aimed(standard(query[0])), standard(gallery[0], cameras), standard.tail(strangers)),
+    }
+    for name, (asked, searched, tail) in forms.items():
         figures[f"{name}_mAP"] = market_scores((asked, *query[1:]), (searched, *gallery[1:]))["mAP"]
         best_stranger = np.where(query[1][:, None] == gallery[1], -1, asked @ searched.T).max(1)
-        figures[f"{name}_strong_stranger"] = np.mean(strangers.chance(best_stranger, len(searched)) <= STRONG_CHANCE)
+        figures[f"{name}_strong_stranger"] = np.mean(tail.chance(best_stranger, len(searched)) <= STRONG_CHANCE)
     return figures
 
 

@@ -104,7 +104,8 @@ class Catalogue:
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
     def best(self, db: Connection, query: np.ndarray, top: int, masks: list[np.ndarray]) -> Scored:
-        """The best ids that the masks allow, and their exact scores, best first."""
+        """The best ids that the masks allow, and their exact scores, best first. `query` is not aimed yet."""
+        query = self.standard.aimed(query[None])[0]
         rows, scores = self._exact_ranker().search(query, top, masks[-1])
         packed = [(stamps, mask) for stamps, mask in zip(self._packed, masks, strict=False) if mask.any()]
         if not packed:
@@ -172,8 +173,9 @@ class Catalogue:
         ids = self.searchable(np.unique(pairs).tolist())
         first, second = np.searchsorted(ids, pairs[np.isin(pairs, ids).all(1)]).T
         raw = stored_vectors(db, ids, self._dimensions)
-        scores = np.einsum("ij,ij->i", self.standard(raw)[first], self.standard(raw, self.cameras_of(ids))[second])
-        self.strangers = self.manifest.strangers.on_site(scores)
+        queries, gallery = self.standard.aimed(self.standard(raw)), self.standard(raw, self.cameras_of(ids))
+        scores = np.einsum("ij,ij->i", queries[first], gallery[second])
+        self.strangers = self.standard.tail(self.manifest.strangers).on_site(scores)
 
     def _exact_ranker(self) -> "Vectors":
         from index.vectors import Vectors  # FAISS is slow to import, and neither a build nor a decoder needs it

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from index import Query, standardising
 from index.standardising import Standard, Tally, sampled
 from index.store import VECTOR_TYPE
+from mos_model.strangers import StrangerTail
 from tests.index.crowds import DIMENSIONS, STRANGERS, Crowd, asked, looks, seen, units
 from tests.properties import quick, seeds
 
@@ -38,7 +39,8 @@ def test_five_people_are_left_as_they_are(rng, cameras):
     vectors, cameras = seen(rng, looks(rng, 5).repeat(100, 0)), np.arange(500) * cameras // 500
     standard = Standard.fit(vectors, cameras, STRANGERS)
     np.testing.assert_allclose(standard(vectors, cameras), vectors, atol=1e-6)
-    np.testing.assert_allclose(standard(vectors), vectors, atol=1e-6)
+    np.testing.assert_allclose(standard.aimed(standard(vectors)), vectors, atol=1e-6)
+    assert standard.tail(STRANGERS) == STRANGERS
 
 
 def test_a_camera_that_saw_one_person_leans_on_the_site(rng):
@@ -56,9 +58,33 @@ def test_the_standard_is_as_a_slow_one(rng):
     moment = sum(t**2 * np.outer(mean, mean) for t, mean in zip(trust, shrunk, strict=True)) / (0.5**2 + 0.9**2)
     strength, same = (0.5**4 + 0.9**4) / (0.5**2 + 0.9**2), np.eye(DIMENSIONS)
     damp = same - strength * moment @ np.linalg.inv(moment + same / DIMENSIONS)
-    standard, vectors = Standard(dict(enumerate(map(Tally, means, people))), 3, DIMENSIONS), looks(rng, 3)
+    tallies = [Tally(np.tile(mean, (n, 1)), np.ones(n)) for mean, n in zip(means, people, strict=True)]
+    standard, vectors = Standard(dict(enumerate(tallies)), 3, DIMENSIONS), looks(rng, 3)
     np.testing.assert_allclose(standard(vectors, np.arange(3)), units((vectors - shrunk) @ damp), atol=1e-5)
     np.testing.assert_allclose(standard(vectors), units((vectors - site) @ damp), atol=1e-5)
+
+
+def test_a_query_is_aimed_as_by_a_slow_whitening_in_which_a_guard_counts_once(rng, monkeypatch):
+    monkeypatch.setattr(standardising, "MOST_DIRECTIONS", DIMENSIONS)
+    people, queries = looks(rng, 66), looks(rng, 3)
+    standard = Standard.fit(people[[0] * 100 + list(range(66))], np.zeros(166, int), STRANGERS)
+    variance, trust = np.mean([np.outer(row, row) for row in standard(people, 0)], 0), 0.5
+    whitening = np.linalg.inv(np.eye(DIMENSIONS) + trust * variance / standardising.HALVED_AT)
+    np.testing.assert_allclose(standard.aimed(queries), units(queries @ whitening), atol=1e-5)
+
+
+def test_a_gallery_of_one_camera_gains_for_queries_of_another_and_keeps_its_strengths(rng):
+    """As in real vectors, a few directions hold much of the variance, a camera's too."""
+    spreads = np.arange(2, DIMENSIONS + 2) ** -0.5
+    people, *poses, cameras = (units(spreads * rng.normal(size=(1000, DIMENSIONS))) for _ in range(4))
+    gallery, queries = (units(people + 0.9 * poses[n] + 0.4 * cameras[n]) for n in (0, 1))
+    standard = Standard.fit(gallery, np.zeros(1000, int), STRANGERS)
+    raw, unaimed = queries @ gallery.T, standard(queries) @ standard(gallery, 0).T
+    aimed, others = standard.aimed(standard(queries)) @ standard(gallery, 0).T, ~np.eye(1000, dtype=bool)
+    firsts = [np.mean(scores.argmax(1) == np.arange(1000)) for scores in (raw, unaimed, aimed)]
+    assert firsts[2] > max(firsts[:2]) + 0.02
+    tail = standard.tail(StrangerTail.fit(unaimed[others]))
+    assert tail.start == pytest.approx(StrangerTail.fit(aimed[others]).start, rel=0.1)
 
 
 @quick
@@ -95,5 +121,7 @@ def test_an_open_index_follows_the_statistics_and_a_hit_keeps_its_camera(crowd, 
         standard = Standard.fit(vectors, cameras, STRANGERS)
         gallery = standard(vectors, cameras)
         for asking, wanted in ((asked(query[0]), standard(query)[0]), (Query(confirmed=(2,)), gallery[1])):
-            scores = [hit.score for hit in index.search(asking, 5)]
-            np.testing.assert_allclose(scores, np.sort(gallery @ wanted)[::-1][:5], atol=1e-5)
+            hits, expected = index.search(asking, 5), np.sort(gallery @ standard.aimed(wanted[None])[0])[::-1][:5]
+            np.testing.assert_allclose([hit.score for hit in hits], expected, atol=1e-5)
+            chances = standard.tail(STRANGERS).chance(expected, len(gallery))
+            np.testing.assert_allclose([hit.chance for hit in hits], chances, atol=1e-3)

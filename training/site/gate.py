@@ -125,7 +125,7 @@ def _searches(
     rows, judged, scores = np.flatnonzero(persons & held), held[persons], []
     for vectors, _, strangers in (old, new):  # as an index scores them: a query has no camera
         standard = Standard.fit(vectors[persons], crops.cameras[persons], strangers)
-        scores.append(standard(vectors[rows]) @ standard(vectors[rows], crops.cameras[rows]).T)
+        scores.append(standard.aimed(standard(vectors[rows])) @ standard(vectors[rows], crops.cameras[rows]).T)
     both = [debiased(torch.tensor(model.vectors[persons]), crops[persons])[judged] for model in (old, new)]
     together, alone = (group_people(looks, crops[rows]) for looks in (torch.cat(both, 1) / 2**0.5, both[0]))
     return [*_each_query(together, rows, crops, scores)], [*_each_query(alone, rows, crops, scores)]
