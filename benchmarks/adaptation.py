@@ -87,10 +87,10 @@ class Trial:
 
 def choose(args: argparse.Namespace, seed: int) -> Trial:
     """The whole training split against the test split; or, with --people, two sets of its people in two cameras."""
-    data, rng = read_data(args.data)[0], np.random.default_rng(seed)
+    data, rng, work = read_data(args.data)[0], np.random.default_rng(seed), args.work / args.data.resolve().name
     if not args.people:
         queries = [data.query[n] for n in rng.permutation(len(data.query))[: args.queries]]
-        return Trial(args.work / "whole", data.train, queries, data.gallery)
+        return Trial(work / "whole", data.train, queries, data.gallery)
     cameras = sorted({crop.camera for crop in data.train})
     seen = {camera: {crop.person for crop in data.train if crop.camera == camera} - {UNKNOWN} for camera in cameras}
     shared = {(a, b): sorted(seen[a] & seen[b]) for a in cameras for b in cameras if a < b}
@@ -100,7 +100,7 @@ def choose(args: argparse.Namespace, seed: int) -> Trial:
     pair = pairs[rng.integers(len(pairs))]
     own, others = np.split(rng.permutation(shared[pair])[: args.people + args.scored], [args.people])
     site, scored = ([c for c in data.train if c.camera in pair and c.person in people] for people in (own, others))
-    return Trial(args.work / f"{args.people}-{args.scored}-{seed}", site, scored, scored)
+    return Trial(work / f"{args.people}-{args.scored}-{seed}", site, scored, scored)
 
 
 def write_site(folder: Path, crops: list[Crop]) -> dict[str, Crop]:
@@ -153,7 +153,7 @@ def adapt(
 ) -> tuple[Figures, Path]:
     """In a process of its own, for its time and its memory. Returns the new model, whether accepted or not."""
     recipe = replace(recipe, steps=args.steps)
-    key = hashlib.sha256(repr((name, recipe, args.minutes, fingerprint(args.model))).encode()).hexdigest()[:8]
+    key = hashlib.sha256(repr((name, recipe, seed, args.minutes, fingerprint(args.model))).encode()).hexdigest()[:8]
     out, record = site.with_name(f"run-{key}"), site.with_name(f"run-{key}.json")
     if not record.exists():
         options = {"model": args.model, "crops": args.measure is not clip, "seed": seed, "device": args.device}
@@ -170,13 +170,16 @@ def try_run(
     trial = choose(args, seed := args.seed if seed is None else seed)
     write_site(trial.folder / "site", trial.site)
     figures, model = adapt(trial.folder / "site", name, args, recipe, spoiler, seed)
-    before, after = (searched(trial, which, args) for which in (args.model, model))
+    if trial.folder not in args.known:
+        args.known[trial.folder] = searched(trial, args.model, args)
+    before, after = args.known[trial.folder], searched(trial, model, args)
     figures |= {"mAP_before": before, "mAP_after": after}
     figures["missing_mAP_recovered"] = round((after - before) / max(100 - before, 1e-9), 3)
     if args.elsewhere:
-        figures["elsewhere_before"], figures["elsewhere_after"] = (
-            evaluated(read_data(args.elsewhere)[0], which, args) for which in (args.model, model)
-        )
+        other = read_data(args.elsewhere)[0]
+        if args.elsewhere not in args.known:
+            args.known[args.elsewhere] = evaluated(other, args.model, args)
+        figures |= {"elsewhere_before": args.known[args.elsewhere], "elsewhere_after": evaluated(other, model, args)}
     return figures
 
 
@@ -231,7 +234,7 @@ def parse(argv: list[str] | None = None) -> argparse.Namespace:
     commands = parser.add_subparsers(required=True)
     for measure, minutes, people in ((site, 90, None), (parts, 10, None), (gate, 5, 40), (clip, 10, None)):
         command = commands.add_parser(measure.__name__, help=measure.__doc__, description=measure.__doc__)
-        command.set_defaults(measure=measure)
+        command.set_defaults(measure=measure, known={})  # the old model's mAP on each folder, which runs share
         add = command.add_argument
         add("data", type=Path, help="a labelled clip" if measure is clip else "a crop set with identities")
         add("--work", type=Path, required=True, metavar="DIR", help="keeps sites, runs and indexes, to carry on from")

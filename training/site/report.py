@@ -18,6 +18,10 @@ QUERIES, HITS = 6, 5
 LONGER = 3
 TO_USE = "To search with the new model, run:"
 TO_RETRY = "Searching goes on as before. To try again with more time, and if you can with more footage, run:"
+UNCOMPARED = (
+    "The site's index has another model than the one that this run starts from. It is not compared, so a switch "
+    "could be for the worse. To improve on the index's model, name its checkpoint or training folder with --model."
+)
 TASK_NAMES = "Is it a person?", "Who is it?"
 
 
@@ -49,7 +53,7 @@ def next_command(
         words = [*(["index.manage", "switch", *indexed] if index else ["index.build", *source]), "--model", out]
     else:
         words = ["training.adapt", *source, *indexed, *["--model", start] * (start != STARTER)]
-        words += ["--minutes", f"{np.ceil(LONGER * minutes):g}", "--out", Path(f"{out.resolve()}-again")]
+        words += ["--minutes", f"{max(np.ceil(LONGER * minutes), 1):g}", "--out", Path(f"{out.resolve()}-again")]
     return shlex.join(["python", "-m", *(str(word.resolve() if isinstance(word, Path) else word) for word in words)])
 
 
@@ -81,13 +85,15 @@ def page(
     cameras: list[Camera],
     routes: tuple[Routes, Routes],
     command: str,
+    uncompared: bool,
 ) -> str:
-    """`searches` name rows of `crops`, and `routes` are the old and the new."""
+    """`searches` name rows of `crops`, and `routes` are the old and the new. An index may be `uncompared`."""
     return Template(Path(__file__).with_name("report.html").read_text("utf-8")).substitute(
         site=text(site),
         tone="accepted" if verdict.accepted else "kept",
         headline=headline(verdict),
         explanation=explanation(verdict),
+        caution=f"<p><strong>{UNCOMPARED}</strong></p>" * uncompared,
         advice=TO_USE if verdict.accepted else TO_RETRY,
         command=text(command),
         figures=_figures(verdict),

@@ -75,9 +75,14 @@ def adapt_to_site(
             _heed_erasures(origin, out, stack)
         if (earlier := _earlier_verdict(out)) and earlier.accepted:
             log.info("This run has ended already. To adapt again, name another --out.")
+            _remove(out, *WORKING_COPIES)
             return earlier
         if not (out / SAMPLE_NAME).exists():
             _remove(out, VERDICT_NAME, *WORKING_COPIES)
+
+        store = index_of(site, index)
+        if uncompared := bool(store and store.meta()["fingerprint"] != settings["model"]):
+            log.info(report.UNCOMPARED)
 
         torch.manual_seed(seed)
         adapted, rng = load_checkpoint(start).with_domain(domain_name(site)), np.random.default_rng(seed)
@@ -98,11 +103,10 @@ def adapt_to_site(
         verdict, searches = gate.compare(old, new, judged, known.people >= 0, known.held)
 
         _keep(adapted, start, verdict.accepted, out)
-        own_index = index if index_of(site, index) else None
-        command = report.next_command(verdict, site, out, own_index, origin.crops, model, minutes)
+        command = report.next_command(verdict, site, out, index if store else None, origin.crops, model, minutes)
         routes = old_routes, embedder.routes(domain)
         cameras = report.camera_counts(sample.camera_names(), seen, survey)
-        page = report.page(domain_name(site), verdict, searches, judged, cameras, routes, command)
+        page = report.page(domain_name(site), verdict, searches, judged, cameras, routes, command, uncompared)
         for name, text in ((REPORT_NAME, page), (VERDICT_NAME, json.dumps(verdict.to_dict()))):
             with replacing(out / name) as partial:
                 partial.write_text(text, "utf-8")
@@ -122,8 +126,8 @@ def _heed_erasures(origin: Origin, out: Path, stack: ExitStack) -> None:
 
 
 def _earlier_verdict(out: Path) -> Verdict | None:
-    """A run whose report was erased starts again, without the erased people."""
-    if not all((out / name).exists() for name in (CHECKPOINT_NAME, REPORT_NAME, VERDICT_NAME)):
+    """It stands without the report, which every erasure removes."""
+    if not all((out / name).exists() for name in (CHECKPOINT_NAME, VERDICT_NAME)):
         return None
     try:
         return Verdict.from_dict(json.loads((out / VERDICT_NAME).read_bytes()))

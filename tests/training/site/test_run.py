@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 import time
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from training.data.recognise import read_data
 from training.data.records import load
 from training.metrics.retrieval import market_scores
 from training.objectives.self_training import SelfTraining
-from training.site import detection, finding, gate, run
+from training.site import detection, finding, gate, report, run
 from training.site.finding import Origin
 from training.site.recipe import Recipe
 from training.site.sample import Sample
@@ -117,7 +118,10 @@ def test_a_run_improves_on_other_people_and_is_not_repeated(work, lenient, tmp_p
     ]
 
     written = (out / MODEL).stat().st_mtime_ns
+    (out / "report.html").unlink()  # as every erasure does
+    (out / run.SAMPLE_NAME).touch()  # as a kill at the very end leaves it
     assert command(work, *arguments, steps=30) == 0
+    assert not (out / run.SAMPLE_NAME).exists()
     assert command(work, *arguments, steps=31) == 1
     assert "holds a run with another --steps" in capsys.readouterr().err
     assert (out / MODEL).stat().st_mtime_ns == written
@@ -133,6 +137,7 @@ def test_too_few_people_keep_the_old_model_and_names_stay_text(work, tmp_path):
     assert json.loads(Path("out/verdict.json").read_text())["reason"] == "too few people"
     page = Page(Path("out/report.html"))
     assert {"The old model is kept.", "<script>"} <= set(page.texts)
+    assert report.UNCOMPARED not in page.texts
     assert all(tag != "script" and own.get("src", "data:").startswith("data:") for tag, own in page.tags)
     assert page.command()[2:4] == ["training.adapt", str(site)]
 
@@ -202,6 +207,7 @@ def test_the_default_index_saves_decoding_and_an_erasure_takes_the_report(work, 
     assert command(work) == 0
     out = Path("mos-models/school")
     assert "<th>camera1</th><td>6</td>" in (out / "report.html").read_text("utf-8")
+    assert report.UNCOMPARED in Page(out / "report.html").texts
     forget("mos-index", files=["camera1/1.png"], delete=True)
     assert ((out / "report.html").exists(), (out / MODEL).exists()) == (False, True)
     assert command(work, "school") == 0
@@ -249,3 +255,18 @@ def test_the_benchmarks_site_tells_nobody_apart_by_name_and_shares_none_with_its
     assert (len(files), len({path.stat().st_mtime for path in files})) == (16, 1)
     assert {path.parent.name for path in files} == {"camera1", "camera2"}
     assert not any("_" in path.name for path in files)
+
+
+def test_the_benchmark_runs_without_each_part_and_takes_no_other_seeds_run_for_its_own(work, monkeypatch):
+    """Exporting eleven models would take too long, so a model's score is its place in the order of scoring."""
+    scored = []
+    monkeypatch.setattr(adaptation, "searched", lambda _, model, __: scored.append(model) or len(scored))
+    monkeypatch.setattr(adaptation, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    data, start = write_crops(Path("set"), np.random.default_rng(0)), work / "start.safetensors"
+    options = [str(data), "--work", "work", "--model", str(start), "--steps", "1"]
+    lines = list(adaptation.parts(adaptation.parse(["parts", *options])))
+    assert [(line["run"], line["mAP_before"]) for line in lines] == [(name, 1) for name in adaptation.PARTS]
+    assert all(changed(load_checkpoint(start).with_domain("site"), load_checkpoint(model)) for model in scored[1:])
+    for seed, same in (("0", True), ("1", False)):
+        next(adaptation.parts(adaptation.parse(["parts", *options, "--seed", seed])))
+        assert (scored[-1] == scored[1]) == same
