@@ -3,6 +3,7 @@
 import argparse
 import sys
 import threading
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from tqdm import tqdm
@@ -35,6 +36,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--crops", action="store_true", help="every picture is already one person")
     parser.add_argument("--watch", action="store_true", help="keep following the gallery, until Ctrl-C")
+    parser.add_argument("--ray", metavar="ADDRESS", help="spread the files over a Ray cluster: HOST:PORT, or auto")
     options = parser.parse_args(argv)
     return run(lambda: _build(options))
 
@@ -45,7 +47,7 @@ def _height(text: str) -> float | str:
 
 def _build(options: argparse.Namespace) -> int:
     display = _Display(options.watch)
-    try:
+    with closing(display), redirect_stdout(sys.stderr):  # Ray prints the news of a lost worker
         done = build_index(
             options.gallery,
             options.index,
@@ -54,11 +56,10 @@ def _build(options: argparse.Namespace) -> int:
             min_height=options.min_height,
             crops=options.crops,
             device=options.device,
+            ray=options.ray,
             on_progress=display.show,
             watch_until=threading.Event() if options.watch else None,
         )
-    finally:
-        display.close()
     for line in _summary(done, Store(options.index)):
         say(line)
     return PARTLY_DONE if done.problems else 0

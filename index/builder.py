@@ -4,19 +4,22 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from index.changes import Job, note_changes
+from index.cluster import joined
 from index.expiry import SWEEP_EVERY_S, sweep
 from index.gallery import scan
-from index.indexer import Indexer, Step
+from index.indexer import Indexer
 from index.media.processes import CORES
-from index.opening import MinHeight, open_for_build
+from index.opening import MinHeight, model_folder, open_for_build
 from index.packing import pack
+from index.reports import Report, Reporting, Step
 from index.site import Site
 from index.store import DEFAULT_INDEX
+from index.writer import Writer
 from mos_model.command import Device
 from mos_model.errors import MosError
 
@@ -77,34 +80,42 @@ def build_index(
     min_height: MinHeight = None,
     crops: bool = False,
     device: Device = "auto",
+    ray: str | None = None,
     on_progress: Callable[[Progress], None] = lambda _: None,
     watch_until: threading.Event | None = None,
 ) -> Progress:
-    """Index what is new or changed in a gallery, the newest first.
+    """Index what is new or changed in a gallery, the newest first. `ray` is the address of a cluster to do the work.
 
     `on_progress` is first called as soon as the index can be opened, and then after every scene. With `watch_until`,
     the gallery is followed until that event is set.
     """
-    started = time.monotonic()
+    started, named = time.monotonic(), Path(model) if model else None
     workers = min(CORES, MOST_WORKERS)  # a scene for each core is faster than all cores on each scene
-    options = Path(model) if model else None, fps, min_height, crops, device, CORES // workers
-    with open_for_build(Path(gallery), Path(index), *options) as (store, bundle):
-        pool = ThreadPoolExecutor(workers)
-        build = _Build(Indexer(store, bundle, pool, workers), Progress(bundle.running_on()))
-        try:
-            for _ in build.run(watch_until):
-                build.progress.seconds = time.monotonic() - started
-                on_progress(build.progress)
-        finally:
-            build.close()
-            pool.shutdown(cancel_futures=True)
+    with ExitStack() as stack:
+        cluster = None if ray is None else stack.enter_context(joined(ray, device, MOST_WORKERS))
+        options = named, fps, min_height, crops, "cpu" if cluster else device, CORES // workers
+        store, bundle = stack.enter_context(open_for_build(Path(gallery), Path(index), *options))
+        writer = Writer(store)
+        if cluster:
+            reports = cluster.spreading(writer, model_folder(store, named))
+            build = _Build(writer, reports, Progress(cluster.running_on()), most_runs=1)  # one takes all its workers
+        else:
+            pool = ThreadPoolExecutor(workers)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            build = _Build(writer, Indexer(writer, bundle, pool, workers).reports, Progress(bundle.running_on()))
+        stack.callback(build.close)
+        for _ in build.run(watch_until):
+            build.progress.seconds = time.monotonic() - started
+            on_progress(build.progress)
     return build.progress
 
 
 class _Build:
-    def __init__(self, indexer: Indexer, progress: Progress) -> None:
-        self.indexer, self.progress = indexer, progress
-        self._runs: list[Generator[Step, None, None]] = []
+    def __init__(
+        self, writer: Writer, reports: Reporting, progress: Progress, most_runs: int = MOST_INTERRUPTIONS
+    ) -> None:
+        self.writer, self._reports, self.progress, self._most_runs = writer, reports, progress, most_runs
+        self._runs: list[Generator[Report, None, None]] = []
         """A stack: fresh footage interrupts the work on older footage."""
         self._shares: dict[int, float] = {}
         """By file, how much is done of each that is on the stack."""
@@ -118,15 +129,15 @@ class _Build:
         next_poll = self._poll(first=True)
         yield
         while not watch_until.is_set() if watch_until else self._runs:
-            if watch_until and time.monotonic() >= next_poll and len(self._runs) < MOST_INTERRUPTIONS:
+            if watch_until and time.monotonic() >= next_poll and len(self._runs) < self._most_runs:
                 next_poll = self._poll(first=False)
             elif self._runs:
-                if step := next(self._runs[-1], None):
-                    self._count(step)
+                if report := next(self._runs[-1], None):
+                    self._count(self.writer.enter(report))
                 else:
                     self._runs.pop()
-                if not step or self.progress.appearances >= self._next_packing:
-                    pack(self.indexer.store)
+                if not report or self.progress.appearances >= self._next_packing:
+                    pack(self.writer.store)
                     self._next_packing = self.progress.appearances + PACK_EVERY
             elif watch_until:
                 watch_until.wait(next_poll - time.monotonic())
@@ -139,20 +150,20 @@ class _Build:
 
     def _poll(self, *, first: bool) -> float:
         """Queue what waits, and return when to look again."""
-        started, store, progress = time.monotonic(), self.indexer.store, self.progress
+        started, store, progress = time.monotonic(), self.writer.store, self.progress
         with suppress(MosError):  # a half-made edit does not end the watch: answers report it
-            self.indexer.site = Site.load(store.folder)
+            self.writer.site = Site.load(store.folder)
         if started >= self._next_sweep:
-            sweep(store, self.indexer.site)
+            sweep(store, self.writer.site)
             started, self._next_sweep = time.monotonic(), started + SWEEP_EVERY_S
         try:
-            listing = scan(self.indexer.gallery, store.folder)
+            listing = scan(self.writer.gallery, store.folder)
         except MosError:
             if first:
                 raise
             progress.problems[WHOLE_GALLERY] = GALLERY_GONE
             return started + POLL_S
-        changes = note_changes(store, self.indexer.gallery, listing, self._shares)
+        changes = note_changes(store, self.writer.gallery, listing, self._shares)
         progress.renamed += changes.renamed
         progress.missing, progress.unknown = changes.missing, listing.unknown
         present = {file.path for file in listing.files}
@@ -166,7 +177,7 @@ class _Build:
         self._changing = {job.id: self._changing[job.id] for job in changes.jobs if job.id in self._changing}
         jobs = [job for job in changes.jobs if first or self._is_ready(job)]
         if jobs:
-            self._runs.append(self.indexer.steps(jobs))
+            self._runs.append(self._reports(jobs))
             self._shares |= {job.id: 0 for job in jobs}
             progress.work += sum(map(_work, jobs))
         self._count_waiting()

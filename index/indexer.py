@@ -1,4 +1,4 @@
-"""Indexing files: decoding, the model on all cores, and a commit for each picture or stretch."""
+"""The work on each file, here or on a cluster: decoding, the model and linking. It writes nothing."""
 
 import json
 import math
@@ -6,31 +6,32 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from export.bundle import CPU_BATCH, GPU_BATCH, Bundle
 from export.passes import default_min_height
-from index.barring import bar_content, barred_columns
+from index.barring import barred_columns
 from index.changes import Job, sampling_of
 from index.crops import stored_crop
-from index.erasures import Erasure, erased_file, erased_whole, expired_until, read_erasures
+from index.erasures import Erasure, erased_whole, expired_until, read_erasures
 from index.gaps import Gap, damage, gaps_before, read_gaps
 from index.linking import Linker
 from index.media.isolated import Reading, Sample, read_dated
 from index.media.pictures import MediaError
 from index.media.recordings import TOLERANCE, slot_of
 from index.repeats import Repeats
-from index.rows import origin_columns, write_rows
+from index.reports import Failure, Found, Report, Step, Unchanged
+from index.rows import origin_columns
 from index.sightings import CrowdError, Sightings, sight, sight_crops
 from index.site import Site
-from index.store import Store, announce, update_file
+from index.store import Connection
 from mos_model.files import sha256
 
 STRETCH_S = 300
@@ -40,19 +41,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class Step:
-    """A report from the work on one file."""
+class Records(Protocol):
+    """What the work on a file needs to know of the index."""
 
-    job: Job
-    share: float
-    """Of the file, done so far."""
-    scenes: int = 0
-    sightings: int = 0
-    appearances: int = 0
-    outcome: str | None = None
-    """On a file's last step: indexed, unchanged, skipped, expired or forgotten."""
-    problem: str | None = None
+    meta: dict[str, Any]
+    site: Site
+
+    def reading(self) -> AbstractContextManager[Connection]: ...
 
 
 @dataclass
@@ -66,12 +61,12 @@ class _Picture:
 
 
 class Indexer:
-    def __init__(self, store: Store, bundle: Bundle, pool: Executor, workers: int) -> None:
-        self.store, self.bundle, self._pool, self._ahead = store, bundle, pool, 2 * workers
-        self.meta, self.site = store.meta(), Site.load(store.folder)
-        self.gallery = Path(self.meta["gallery"])
+    def __init__(self, records: Records, bundle: Bundle, pool: Executor, workers: int) -> None:
+        self._records, self.bundle, self._pool, self._ahead = records, bundle, pool, 2 * workers
+        self.meta, self.gallery = records.meta, Path(records.meta["gallery"])
 
-    def steps(self, jobs: list[Job]) -> Generator[Step, None, None]:
+    def reports(self, jobs: list[Job]) -> Generator[Report, None, None]:
+        """In the order of the jobs."""
         for recording, run in groupby(jobs, lambda job: job.file.recording):
             if not recording:
                 yield from self._pictures(list(run))
@@ -80,7 +75,7 @@ class Indexer:
                 try:
                     yield from self._recording(job)
                 except (MediaError, OSError) as error:
-                    yield self._skip(job, error)
+                    yield self._failure(job, error)
 
     def _in_order(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """`work` on the pool, with a bounded read-ahead."""
@@ -92,15 +87,15 @@ class Indexer:
         while pending:
             yield pending.popleft().result()
 
-    def _pictures(self, jobs: list[Job]) -> Iterator[Step]:
+    def _pictures(self, jobs: list[Job]) -> Iterator[Report]:
         batch = 1 if not self.meta["crops"] else GPU_BATCH if self.bundle.runner("embedder").on_gpu else CPU_BATCH
         for pictures in self._in_order(self._look_at, (jobs[i : i + batch] for i in range(0, len(jobs), batch))):
             for picture in pictures:
                 job, found = picture.job, picture.found
                 if picture.error:
-                    yield self._skip(job, picture.error)
+                    yield self._failure(job, picture.error)
                 elif found is None and not picture.erased:
-                    yield self._keep(job)
+                    yield Unchanged(job)
                 else:
                     linked = Linker()
                     if found:
@@ -109,9 +104,8 @@ class Indexer:
                         job, picture.digest, picture.taken, 0, self._min_height(found) if found else 0
                     )
                     same = picture.erased and self._row(job)["sha256"] == picture.digest
-                    accepted = self._write(job, linked, 0, columns | {"complete": True, "waiting": False}, same)
-                    figures = (1, len(found.boxes)) if found else (0, 0)
-                    yield Step(job, 1, *figures, accepted, erased_file(self._row(job)) or "indexed")
+                    step = Step(job, 1, 1, len(found.boxes)) if found else Step(job, 1)
+                    yield Found(step, linked, 0, columns | {"complete": True, "waiting": False}, same)
 
     def _look_at(self, jobs: list[Job]) -> list[_Picture]:
         """Runs on the pool. A picture whose content is already indexed comes back with nothing found."""
@@ -136,13 +130,13 @@ class Indexer:
             picture.found = sightings
         return pictures
 
-    def _recording(self, job: Job) -> Iterator[Step]:
+    def _recording(self, job: Job) -> Iterator[Report]:
         if self.meta["crops"]:
             raise MediaError("it is a recording, and an index of --crops takes only pictures")
         path, row, fps = self.gallery / job.file.path, self._row(job), self.meta["fps"]
         digest = sha256(path, job.file.size)
         if self._is_indexed(job, row, digest):
-            yield self._keep(job)
+            yield Unchanged(job)
             return
         same = bool(row["sha256"]) and (row["sha256"] == digest or row["sha256"] == sha256(path, row["hashed_size"]))
         start_s = row["resume_s"] if same and row["sampling"] == sampling_of(self.meta, True) else 0
@@ -165,7 +159,10 @@ class Indexer:
             paused = (Gap(*span, "paused") for span in recording.pauses)
             return gaps_before([*gaps, *paused, *(Gap(*span) for span in recording.gaps)], end_s)
 
-        def commit(linked: Linker, next_s: float | None) -> int:
+        def share_at(offset_s: float) -> float:
+            return offset_s / max(recording.duration_s or 0, offset_s + 1)
+
+        def stretch(linked: Linker, next_s: float | None) -> Found:
             """`next_s` starts the next stretch. The last one is done again if the file grows."""
             ended = next_s is None
             duration_s = recording.end_s if ended else recording.duration_s or 0
@@ -177,28 +174,25 @@ class Indexer:
                 "gaps": json.dumps(gaps_until(next_s or math.inf)),
                 "estimated": recording.estimated,
             }
-            return self._write(job, linked, start_s, columns, same)
+            step = Step(job, 1, problem=damage(gaps_until(math.inf))) if ended else Step(job, share_at(next_s or 0))
+            return Found(step, linked, start_s, columns, same)
 
         with closing(recording.samples(fps, start_s)) as samples:
             linked = Linker(1 / fps)
             for offset_s, scene in self._scenes(unexpired(samples)):
-                accepted, stretch_s = 0, _stretch_of(offset_s)
-                if stretch_s > start_s:
-                    accepted = commit(linked, stretch_s)
+                if (stretch_s := _stretch_of(offset_s)) > start_s:
+                    yield stretch(linked, stretch_s)
                     linked, start_s = Linker(1 / fps), stretch_s
-                share = offset_s / max(recording.duration_s or 0, offset_s + 1)
                 if scene is None:
                     slot = slot_of(offset_s, fps)
                     from_s, to_s = min(slot / fps, offset_s), (slot + 1) / fps
                     gaps.append(Gap(max(from_s, start_s), min(to_s, start_s + STRETCH_S), "crowded"))
-                    yield Step(job, share, 0, 0, accepted)
+                    yield Step(job, share_at(offset_s))
                     continue
                 linked.add(scene)
                 min_height = max(min_height, self._min_height(scene))
-                yield Step(job, share, 1, len(scene.boxes), accepted)
-            accepted = commit(linked, None)
-        erased = erased_file(self._row(job))
-        yield Step(job, 1, 0, 0, accepted, erased or "indexed", None if erased else damage(gaps_until(math.inf)))
+                yield Step(job, share_at(offset_s), 1, len(scene.boxes))
+        yield stretch(linked, None)
 
     def _scenes(self, samples: Iterator[Sample]) -> Iterator[tuple[float, Sightings | None]]:
         """Each sample's sightings, or None past the limit of people. A repeat has those of the scene before it."""
@@ -223,20 +217,13 @@ class Indexer:
             yield offset_s, scene
 
     def _erasures(self, job: Job, columns: dict[str, Any], same: bool) -> list[Erasure]:
-        """To spare the model work that `_write` would drop."""
-        with self.store.reading() as db:
-            return read_erasures(barred_columns(db, self.site, job.id, columns, grown=same)["erased"])
-
-    def _write(self, job: Job, linked: Linker, from_s: float, columns: dict[str, Any], same: bool) -> int:
-        """`same` says that the file starts with what it held when it was last indexed."""
-        with self.store.writing() as db:
-            columns = columns | barred_columns(db, self.site, job.id, columns, grown=same)
-            bar_content(db, columns["sha256"], read_erasures(columns["erased"]))
-            return write_rows(db, job.id, linked, from_s, columns, same_footage=same)
+        """To spare the model work that the writer would drop."""
+        with self._records.reading() as db:
+            return read_erasures(barred_columns(db, self._records.site, job.id, columns, grown=same)["erased"])
 
     def _row(self, job: Job) -> sqlite3.Row:
-        with self.store.reading() as db:
-            return db.execute("SELECT * FROM files WHERE id = ?", (job.id,)).fetchone()
+        with self._records.reading() as db:
+            return file_row(db, job)
 
     def _is_indexed(self, job: Job, row: sqlite3.Row, digest: str) -> bool:
         sampling = sampling_of(self.meta, job.file.recording)
@@ -257,31 +244,13 @@ class Indexer:
             "problem": None,
         }
 
-    def _keep(self, job: Job) -> Step:
-        """The file has a new date and the content that it had. The time first given to it stands."""
-        with self.store.writing() as db:
-            update_file(db, job.id, waiting=False, problem=None)
-            announce(db, rewritten=False)
-        if erased := erased_file(row := self._row(job)):
-            return Step(job, 1, outcome=erased)
-        return Step(job, 1, outcome="unchanged", problem=damage(read_gaps(row["gaps"])))
-
-    def _skip(self, job: Job, error: MediaError | OSError) -> Step:
-        """Rows from an earlier, readable state stay. A fault of the drive is tried again by the next build."""
+    def _failure(self, job: Job, error: MediaError | OSError) -> Failure:
         passing = isinstance(error, OSError) or not _reads_through(self.gallery / job.file.path)
-        problem = str(getattr(error, "strerror", None) or error)
-        with self.store.writing() as db:
-            sampling = self._sampling_after_failure(db, job)
-            update_file(db, job.id, waiting=passing, problem=problem, **sampling)
-            announce(db, rewritten=False)
-        return Step(job, 1, outcome="skipped", problem=problem)
+        return Failure(job, str(getattr(error, "strerror", None) or error), passing)
 
-    def _sampling_after_failure(self, db: sqlite3.Connection, job: Job) -> dict[str, Any]:
-        """Note the options that were tried, so that the file waits for a change. Rows of other options are stale."""
-        tried = sampling_of(self.meta, job.file.recording)
-        if db.execute("SELECT sampling FROM files WHERE id = ?", (job.id,)).fetchone()[0] == tried:
-            return {}
-        return {"sampling": tried, "complete": False, "resume_s": 0}
+
+def file_row(db: Connection, job: Job) -> sqlite3.Row:
+    return db.execute("SELECT * FROM files WHERE id = ?", (job.id,)).fetchone()
 
 
 def _stretch_of(offset_s: float) -> float:

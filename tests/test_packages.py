@@ -61,6 +61,7 @@ def test_a_package_imports_only_those_below_it(package):
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_every_third_party_import_is_a_requirement(package):
     declared = {canonicalize_name(requirement.name) for requirement in requirements()}
+    declared |= {"ray"} if package == "index" else set()  # an extra
     foreign = {name for _, name in imports(package)} - OURS - sys.stdlib_module_names
     assert {canonicalize_name(DISTRIBUTIONS.get(name, name)) for name in foreign} - declared == set()
 
