@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tqdm import tqdm
 from mos_model.devices import half_precision, mixed_precision
 from mos_model.errors import MosError
 from mos_model.files import replacing
+from training import team
 from training.drawing import draw_batches, loaders_for
 from training.objectives.base import Objective, ParameterGroup
 from training.resume import restore_state, save_state
@@ -53,6 +55,7 @@ def fit(
 
     Each step's randomness comes from the seed and the step's number, so a resumed run equals an unbroken one.
     A run that would pass `deadline`, on the monotonic clock, skips steps evenly, and so still ends its `schedule`.
+    In a `team`, each process draws its own batches, all take the same step, and the leader writes.
     """
     trained = nn.ModuleList(objectives).to(device).train()
     optimiser = optimise([g for o in objectives for g in o.parameter_groups() if g["params"]])
@@ -60,25 +63,31 @@ def fit(
     scaler = torch.amp.GradScaler(device.type, enabled=half_precision(device) == torch.float16)
     state, log = folder / STATE_NAME, _Log(folder / METRICS_NAME)
     done = restore_state(state, trained, optimiser, scaler) if state.exists() else 0
-    log.keep_until(done)
+    if len(set(team.gather(done))) > 1:
+        raise MosError(f"Not every process can read {state}. Put --out on a drive that all the machines share.")
+    team.start_alike(trained)
+    if team.leads():
+        log.keep_until(done)
 
     first, started = done, time.monotonic()
     saved = started
-    bar = tqdm(total=max(steps, done), initial=done, unit="step", desc="Training", mininterval=1, smoothing=0.05)
+    looks = {"unit": "step", "desc": "Training", "mininterval": 1, "smoothing": 0.05, "disable": not team.leads()}
+    bar = tqdm(total=max(steps, done), initial=done, **looks)
     with bar:
         for count, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
             step, losses = done, dict[str, Tensor]()
-            torch.manual_seed(seed * 1_000_003 + step)
+            torch.manual_seed(seed * 1_000_003 + team.rank() * 100_000_007 + step)
             factor = schedule(step, steps)
             for group, peak in zip(optimiser.param_groups, peaks, strict=True):
                 group["lr"] = peak * factor
-            for objective, batch in zip(objectives, batches, strict=True):
-                parts = objective.parts(batch)
-                for part in parts:
-                    with mixed_precision(device):
-                        own = objective.losses(part, step / steps)
-                    scaler.scale(torch.stack(list(own.values())).sum() / len(parts)).backward()
-                    losses |= {name: losses.get(name, 0) + loss.detach() / len(parts) for name, loss in own.items()}
+            with team.averaging(trained):
+                for objective, batch in zip(objectives, batches, strict=True):
+                    parts = objective.parts(batch)
+                    for part in parts:
+                        with mixed_precision(device):
+                            own = objective.losses(part, step / steps)
+                        scaler.scale(torch.stack(list(own.values())).sum() / len(parts)).backward()
+                        losses |= {name: losses.get(name, 0) + loss.detach() / len(parts) for name, loss in own.items()}
             log.add(step, losses)
             scaler.unscale_(optimiser)
             for objective in objectives:
@@ -87,12 +96,12 @@ def fit(
             scaler.update()
             optimiser.zero_grad()
 
-            spent = (time.monotonic() - started) / max(deadline - started, 1e-9)
+            spent = max(team.gather((time.monotonic() - started) / max(deadline - started, 1e-9)))
             done = max(step + 1, first + int((steps - first) * min(spent, 1)))
             bar.update(done - step)
-            if (count + 1) % LOG_EVERY == 0 or done == steps:
+            if team.leads() and ((count + 1) % LOG_EVERY == 0 or done == steps):
                 bar.set_postfix(log.write(done, [objective.notes() for objective in objectives]), refresh=False)
-            if time.monotonic() - saved > SAVE_EVERY_S or done == steps:
+            if team.leads() and (time.monotonic() - saved > SAVE_EVERY_S or done == steps):
                 save_state(state, done, trained, optimiser, scaler)
                 saved = time.monotonic()
             if done == steps:
@@ -101,7 +110,7 @@ def fit(
 
 
 class _Log:
-    """Mean losses since the last line, as JSON Lines."""
+    """Mean losses since the last line, over the whole team, as JSON Lines."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -115,10 +124,12 @@ class _Log:
 
     def add(self, step: int, losses: dict[str, Tensor]) -> None:
         """Reads them all at once, since each reading waits for a GPU."""
-        for name, value in zip(losses, torch.stack(list(losses.values())).tolist(), strict=True):
+        own = list(zip(losses, torch.stack(list(losses.values())).tolist(), strict=True))
+        for name, value in chain.from_iterable(team.gather(own)):
             if not math.isfinite(value):
                 raise MosError(f"The {name} loss is {value} at step {step + 1}. Check the labels, or change --seed.")
-            self.pending[name].append(value)
+            if team.leads():
+                self.pending[name].append(value)
 
     def write(self, step: int, notes: list[dict[str, Any]]) -> dict[str, float]:
         means = {name: round(float(np.mean(values)), 4) for name, values in self.pending.items()}

@@ -1,8 +1,9 @@
 """A run's folder, which belongs to one command."""
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,20 @@ from mos_model.files import PARTIALS, private_folder, remove_partials, replacing
 SETTINGS_NAME, LOCK_NAME = "run.json", ".lock"
 
 
+def under_torchrun() -> bool:
+    """Whether this is one of several processes that it started."""
+    return "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1
+
+
+def claim(folder: Path, settings: dict[str, Any]) -> AbstractContextManager[None]:
+    """`hold`, for a run whose clusters, labels or memories cannot be shared between processes."""
+    if under_torchrun():
+        raise MosError("Only training.train runs in several processes. Start this command without torchrun.")
+    return hold(folder, settings)
+
+
 @contextmanager
-def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+def hold(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     """Hold a folder that is new, empty, or that of an earlier run with the same `settings`."""
     record = folder / SETTINGS_NAME
     if folder.exists() and not record.exists() and set(folder.iterdir()) - {folder / LOCK_NAME, *folder.glob(PARTIALS)}:

@@ -17,7 +17,9 @@ from training.paper_options import PAPER_OPTIONS, add_paper_options, given
 if TYPE_CHECKING:
     import torch
 
+    from mos_model.compact import Half
     from mos_model.model import Model
+    from training.data.records import DataSet
     from training.objectives.base import Objective
 
 DEFAULT_STEPS = 2000
@@ -93,39 +95,48 @@ def train(args: argparse.Namespace, end: float) -> int:
     import torch
 
     from mos_model.devices import torch_device
-    from training import compact, paper, snr
+    from training import compact, paper, team
     from training.data.recognise import read_training_data
-    from training.loop import fit, rate_factor
-    from training.objectives.generalising import halving_rate
-    from training.runs import claim
 
     device = torch_device(args.device)
     data = read_training_data(args.data)
     _settle(args)
     if args.preset == PAPER:
         paper.check_scenes(data)
-        with claim(args.out, settings_of(args)):
-            torch.manual_seed(args.seed)
-            say(f"Training the preset {PAPER} on {place(device)}.")
-            taught = paper.teach(args, data, device, end)
-            conclude(taught.model, {taught.model.ranges_key(taught.domain): taught}, args.seed, args.out)
-        return 0
-    halves = compact.halves_to_train(data, args.only)
-    with claim(args.out, settings_of(args)):
+    halves = [] if args.preset == PAPER else compact.halves_to_train(data, args.only)
+    with team.joined(device), team.claim(args.out, settings_of(args)):
         torch.manual_seed(args.seed)
-        if args.preset == COMPACT:
-            model = compact.starting_model(halves, args.model, args.plain_head)
-            objectives = compact.objectives_of(model, halves, data, args.batch)
-            steps, schedule = args.steps, rate_factor
-        else:
-            model = snr.starting_model(args.preset, args.variant or "snr", args.weights, args.model)
-            objective = snr.objective_of(model, data, args.batch)
-            objectives = {model.ranges_key(objective.domain): objective}
-            steps, schedule = args.steps or objective.full_steps(), halving_rate
-        say(f"Training the {' and the '.join(halves)} on {place(device)}.")
-        fit(list(objectives.values()), steps, args.seed, args.out, device, schedule, end)
-        conclude(model, objectives, args.seed, args.out)
+        if team.leads():
+            what = " and the ".join(halves) or f"preset {PAPER}"
+            say(f"Training the {what} on {place(device)}{f', in {team.size()} processes' if team.size() > 1 else ''}.")
+        model, objectives = _teach(args, halves, data, device, end)
+        if team.leads():
+            conclude(model, objectives, args.seed, args.out)
     return 0
+
+
+def _teach(
+    args: argparse.Namespace, halves: list["Half"], data: list["DataSet"], device: "torch.device", end: float
+) -> tuple["Model", Mapping[str, "Objective[Any]"]]:
+    """The trained model and its objectives, for `conclude`."""
+    from training import compact, paper, snr
+    from training.loop import fit, rate_factor
+    from training.objectives.generalising import halving_rate
+
+    if args.preset == PAPER:
+        taught = paper.teach(args, data, device, end)
+        return taught.model, {taught.model.ranges_key(taught.domain): taught}
+    if args.preset == COMPACT:
+        model = compact.starting_model(halves, args.model, args.plain_head)
+        objectives = compact.objectives_of(model, halves, data, args.batch)
+        steps, schedule = args.steps, rate_factor
+    else:
+        model = snr.starting_model(args.preset, args.variant or "snr", args.weights, args.model)
+        objective = snr.objective_of(model, data, args.batch)
+        objectives = {model.ranges_key(objective.domain): objective}
+        steps, schedule = args.steps or objective.full_steps(), halving_rate
+    fit(list(objectives.values()), steps, args.seed, args.out, device, schedule, end)
+    return model, objectives
 
 
 def _settle(args: argparse.Namespace) -> None:
