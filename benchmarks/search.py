@@ -61,7 +61,7 @@ def exact_hits(index: Index, queries: np.ndarray, filters: dict[str, Filters]) -
         for number, part in enumerate(catalogue.parts):
             for rows in np.array_split(np.arange(len(part.ids)), len(part.ids) // segments.IDS + 1):
                 ids = part.ids[rows]
-                scores = catalogue.standard(queries) @ catalogue.vectors(db, ids).T
+                scores = catalogue.standard.aimed(catalogue.standard(queries)) @ catalogue.vectors(db, ids).T
                 for name, kept in best.items():
                     for n, row in enumerate(scores[:, mask := masks[name][number][rows]]):
                         near = row >= (kept[n][1][-1] if len(kept[n][1]) == TOP else -1)

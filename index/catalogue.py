@@ -104,8 +104,7 @@ class Catalogue:
         return [np.concatenate(column) for column in zip(*found, strict=True)]
 
     def best(self, db: Connection, query: np.ndarray, top: int, masks: list[np.ndarray]) -> Scored:
-        """The best ids that the masks allow, and their exact scores, best first. `query` is not aimed yet."""
-        query = self.standard.aimed(query[None])[0]
+        """The best ids that the masks allow, and their exact scores, best first."""
         rows, scores = self._exact_ranker().search(query, top, masks[-1])
         packed = [(stamps, mask) for stamps, mask in zip(self._packed, masks, strict=False) if mask.any()]
         if not packed:

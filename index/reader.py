@@ -196,7 +196,7 @@ class Index:
                 raise MosError("There is nobody to search for. Give a picture, or confirm a hit.")
             marked, dimensions = catalogue.vectors(view.db, confirmed), catalogue.manifest.dimensions
             same = np.vstack([catalogue.standard(np.reshape(pictured, (-1, dimensions))), marked])
-            wanted = query_vector(same, catalogue.vectors(view.db, rejected))
+            (wanted,) = catalogue.standard.aimed(query_vector(same, catalogue.vectors(view.db, rejected))[None])
             masks = catalogue.allowed(scope, query.rejected)
             searched = sum(map(np.count_nonzero, masks))
             if only_confirmed:

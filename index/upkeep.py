@@ -99,4 +99,4 @@ def _switch(options: argparse.Namespace) -> None:
         return say("The index has that model already.")
     judged = f"it accepts {done.accepted} that were rejected, and rejects {done.rejected}"
     say(f"Switched {counted(done.embedded, 'appearance')} to the model {done.fingerprint}; {judged}.")
-    return say("To return to the former model, run `python -m index.manage switch --back`.")
+    return say("To return to the former model, repeat the command with --back in place of --model.")

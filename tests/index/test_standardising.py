@@ -125,3 +125,11 @@ def test_an_open_index_follows_the_statistics_and_a_hit_keeps_its_camera(crowd, 
             np.testing.assert_allclose([hit.score for hit in hits], expected, atol=1e-5)
             chances = standard.tail(STRANGERS).chance(expected, len(gallery))
             np.testing.assert_allclose([hit.chance for hit in hits], chances, atol=1e-3)
+
+
+def test_a_confirmed_hit_has_one_score_in_a_search_and_on_its_own(rng, crowd):
+    people = units(looks(rng, 80) + rng.normal(size=(80, 1)) * looks(rng, 1))
+    first = crowd.add("door", seen(rng, people))[0]
+    index, query = crowd.open(), asked(people[0], confirmed=(first,))
+    (searched,) = (hit for hit in index.search(query) if hit.confirmed)
+    assert index.confirmed(query)[0].score == pytest.approx(searched.score, abs=1e-4)

@@ -44,4 +44,6 @@ def adapt(args: argparse.Namespace, end: float) -> None:
         recipe=Recipe(steps=args.steps, rate=args.rate),
     )
     say(f"{headline(verdict)} {explanation(verdict)}")
-    say(f"Open {out / REPORT_NAME} to see more, and what to run next. The model is ready for --model {out}.")
+    if (out / REPORT_NAME).exists():  # an erasure removes it
+        say(f"Open {out / REPORT_NAME} to see more, and what to run next.")
+    say(f"The model is ready for --model {out}.")
