@@ -83,6 +83,7 @@ class Cluster:
                 num_cpus=self.cores,
                 num_gpus=int(self.on_gpu),
             )
+            batch: Any
             for batch in answers.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 for row in batch.to_pylist():
                     if isinstance(answer := pickle.loads(row["answer"]), MosError):

@@ -71,8 +71,8 @@ def fit(
 
     first, started = done, time.monotonic()
     saved = started
-    looks = {"unit": "step", "desc": "Training", "mininterval": 1, "smoothing": 0.05, "disable": not team.leads()}
-    bar = tqdm(total=max(steps, done), initial=done, **looks)
+    total, quiet = max(steps, done), not team.leads()
+    bar = tqdm(total=total, initial=done, unit="step", desc="Training", mininterval=1, smoothing=0.05, disable=quiet)
     with bar:
         for count, batches in enumerate(draw_batches(objectives, range(done, steps), seed, loaders_for(device)), done):
             step, losses = done, dict[str, Tensor]()
